@@ -1,0 +1,161 @@
+"""A checked spec: what the language hands to the compiler."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from pdec.errors import Diagnostic, Source, Span
+
+
+@dataclass(frozen=True)
+class Coordinate:
+    """Bounds are exact expressions, which may hold constants."""
+
+    symbol: sp.Symbol
+    kind: Literal["space", "time", "vary"]
+    low: sp.Expr
+    high: sp.Expr
+    span: Span
+    periodic: bool = False
+    radial: bool = False
+    log: bool = False
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    coordinates: tuple[sp.Symbol, ...]  # in the order of its own arguments
+    span: Span
+    complex: bool = False
+
+
+@dataclass(frozen=True)
+class Constant:
+    symbol: sp.Symbol
+    definition: sp.Expr  # in terms of earlier constants
+    value: sp.Expr  # a finite number, free of symbols
+    span: Span
+
+
+@dataclass(frozen=True)
+class Inferred:
+    symbol: sp.Symbol
+    guess: float
+    low: float
+    high: float
+    span: Span
+
+
+@dataclass(frozen=True)
+class Shape:
+    """A solid in the space coordinates.
+
+    `points` holds a rect's two corners, a ball's centre, a polygon's vertices. An implicit shape is where `level` is
+    negative. Union, difference and intersection have two `parts`.
+    """
+
+    kind: Literal["box", "rect", "ball", "polygon", "implicit", "mesh", "union", "difference", "intersection"]
+    span: Span
+    points: tuple[tuple[float, ...], ...] = ()
+    radius: float = 0.0
+    level: sp.Expr | None = None
+    path: str = ""
+    parts: tuple[Shape, ...] = ()
+
+
+@dataclass(frozen=True)
+class Place:
+    """Part of the domain's boundary: all of it, what lies in the plane `coordinate = value`, or on a shape."""
+
+    kind: Literal["boundary", "face", "shape"]
+    text: str
+    coordinate: sp.Symbol | None = None
+    value: sp.Expr | None = None
+    shape: Shape | None = None
+
+
+@dataclass(frozen=True)
+class Region:
+    """Where an equation holds: the domain, or else `places`, cut down by `pins` and `where`.
+
+    A coordinate that is pinned to two values, as in `u(0, t) = u(1, t)`, has the first of them here.
+    """
+
+    pins: tuple[tuple[sp.Symbol, sp.Expr], ...] = ()
+    places: tuple[Place, ...] = ()
+    where: Boolean | None = None
+
+
+@dataclass(frozen=True)
+class Equation:
+    """One scalar equation: one component of one link of a chain. Its residual is left minus right."""
+
+    name: str  # unique: the label or `pde`, `condition`, numbered where there are several
+    left: sp.Expr
+    right: sp.Expr
+    region: Region
+    free: tuple[sp.Symbol, ...]  # the unpinned coordinates that the residual depends on
+    interior: bool  # no pins, no places, and some free space or time coordinate
+    weight: float
+    text: str  # the statement as written, on one line
+    span: Span
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """A named expression: something measured, known, guessed or asked for."""
+
+    name: str
+    expression: sp.Expr
+    span: Span
+
+
+@dataclass(frozen=True)
+class Measurements:
+    """A `data` or `reference` table. Its cells are read when they are needed."""
+
+    path: str  # as written, relative to the spec
+    headings: Mapping[str, str]  # each coordinate and quantity that the table has, to its heading in the file
+    quantities: tuple[Quantity, ...]
+    noise: Mapping[str, float]  # by quantity
+    span: Span
+
+
+@dataclass(frozen=True)
+class Table:
+    """The knots of a `table(...)` function, with the arguments in increasing order."""
+
+    path: str
+    arguments: tuple[float, ...]
+    values: tuple[float, ...]
+    span: Span
+
+
+@dataclass(frozen=True)
+class Spec:
+    source: Source
+    folder: Path  # what the spec's paths are relative to
+    title: str  # the opening comment, or empty
+    coordinates: tuple[Coordinate, ...]  # in the order declared
+    fields: tuple[Field, ...]
+    constants: tuple[Constant, ...]  # each after those that it uses
+    inferred: tuple[Inferred, ...]
+    domain: Shape
+    shapes: Mapping[str, Shape]  # named ones, and those that `Inside` refers to
+    extents: Mapping[str, Region]  # of the integrals over space
+    tables: Mapping[str, Table]
+    equations: tuple[Equation, ...]
+    data: tuple[Measurements, ...]
+    references: tuple[Measurements, ...]
+    exact: tuple[Quantity, ...]  # of fields and inferred constants
+    guesses: tuple[Quantity, ...]
+    ansatz: tuple[Quantity, ...]  # by field; `Symbol("net")`, real unless the field is complex, is the network's output
+    outputs: tuple[Quantity, ...]  # the expressions asked for beside the spec, named by their text
+    settings: Mapping[str, Any]
+    warnings: tuple[Diagnostic, ...]
