@@ -1,0 +1,6 @@
+"""The suite's specs: boxes/ on intervals and boxes, models/ with shapes, materials, integrals and families."""
+
+from pathlib import Path
+
+FOLDER = Path(__file__).parent
+PROBLEMS = {path.stem: path for path in sorted(FOLDER.glob("*/*.pde"))}
