@@ -1,0 +1,190 @@
+"""Gauss rules on the part of a piece's parameter cube that counts.
+
+The rule is built one parameter at a time. Lines along the last parameter are cut where they meet a surface; each
+earlier parameter is broken where the pattern of those cuts changes, that is at corners and tangent points. What is
+integrated is then smooth on every segment, but for square roots at its ends, which a change of variable removes.
+"""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from pdec.geometry.frame import Array
+from pdec.geometry.patches import Flat, side_by_side
+from pdec.geometry.pieces import Piece
+from pdec.geometry.sequences import unit_points
+from pdec.geometry.support import Support
+from pdec.geometry.transitions import transitions
+
+_NODES = {1: 16, 2: 10, 3: 6}  # along a whole side at level 0, by the number of parameters
+_SCAN = {1: 1024, 2: 96, 3: 24}
+_NODES_BEYOND_3D = 2**10
+_MOST_NODES = 2**21
+_SLIVER = 1e-7  # segments shorter than this are rounding, or too thin to matter
+
+
+class Segments(NamedTuple):
+    line: Array
+    low: Array
+    high: Array
+
+
+def rule(piece: Piece, support: Support, level: int) -> tuple[Array, Array]:
+    """Parameters (Q, size) and their weights. The caller drops any that do not count."""
+    if piece.size > 3:
+        return _rule_beyond_3d(piece, support, level)
+    cube = _Cube(piece, support)
+    nodes, weights = np.zeros((1, 0)), np.ones(1)
+    for parameter in range(piece.size):
+        last = parameter == piece.size - 1
+        segments = cube.cut(nodes)[0] if last else _between(cube.breaks(nodes))[0]
+        line, values, factors = _gauss_on(segments, _NODES[piece.size], level, cube.curved and not last)
+        nodes, weights = np.column_stack([nodes[line], values]), weights[line] * factors
+    return nodes, weights
+
+
+def _rule_beyond_3d(piece: Piece, support: Support, level: int) -> tuple[Array, Array]:
+    """A product rule on a whole block, where a few nodes a side are affordable; else quasi-random points."""
+    count = min(_NODES_BEYOND_3D * 8**level, _MOST_NODES)
+    side = int(count ** (1 / piece.size) + 1e-9)
+    if piece.whole and side >= 3:
+        values, weights = _gauss(side, False)
+        index = np.indices((side,) * piece.size).reshape(piece.size, -1).T
+        return values[index], weights[index].prod(axis=1)
+    count = min(4 * count, _MOST_NODES)
+    unit = unit_points(count, piece.size, np.random.default_rng(level))
+    volume = Support(support.intervals and support.intervals[: piece.size]).volume
+    return support.spread(unit), np.full(count, volume / count)
+
+
+@dataclass(frozen=True)
+class _Cube:
+    """A piece's parameter cube. `fixed` holds values of its leading parameters, one row for each line or slab."""
+
+    piece: Piece
+    support: Support
+
+    @property
+    def exact(self) -> bool:
+        """Whether all that cuts a line is known in closed form."""
+        return isinstance(self.piece.patch, Flat) and self.piece.where is None
+
+    @property
+    def curved(self) -> bool:
+        return not self.exact or any(cutter.curved for cutter in self.piece.cutters)
+
+    def cut(self, fixed: Array) -> tuple[Segments, Array]:
+        """The segments that count on lines along the last parameter, and a number for each line's pattern of them."""
+        tables = [*self._crossings(fixed), self._unforeseen_cuts(fixed)]
+        marks = np.tile(self.piece.patch.marks(self.piece.size - 1), (len(fixed), 1))
+        owners = np.concatenate([np.full(table.shape[1], i + 2) for i, table in enumerate([*tables, marks])])
+        segments, columns = _between(side_by_side([*tables, marks], len(fixed)))
+        counts = self._counts(fixed[segments.line], (segments.low + segments.high) / 2)
+        segments, ends = Segments(*(part[counts] for part in segments)), np.append([0, 1], owners)[columns[counts]]
+        return segments, _sum_by_line(segments.line, _scrambled(ends @ [1, 2**20]), len(fixed))
+
+    def breaks(self, fixed: Array) -> Array:
+        """Where to break the next parameter, which is not the last."""
+        parameter = fixed.shape[1]
+        marks = np.tile(self.piece.marks(parameter), (len(fixed), 1))
+        if self.piece.whole:
+            return marks
+        changes = transitions(
+            lambda line, values: self._pattern(np.column_stack([fixed[line], values])),
+            len(fixed),
+            self._scan(parameter),
+            _SLIVER / 4 if self.piece.size == 2 else 1e-6,
+            splits=8 if self.piece.size == 2 else 3,
+        )
+        known = (abs(changes[:, :, None] - marks[0]) < 1e-5).any(axis=2)
+        return np.hstack([marks, np.where(known, np.nan, changes)])
+
+    def _pattern(self, fixed: Array) -> Array:
+        """A number for each line or slab that changes when its cuts change in kind."""
+        if fixed.shape[1] == self.piece.size - 1:
+            return self.cut(fixed)[1]
+        scan = self._scan(fixed.shape[1])
+        lines = np.column_stack([np.repeat(fixed, len(scan), axis=0), np.tile(scan, len(fixed))])
+        patterns = np.sort(self._pattern(lines).reshape(len(fixed), -1), axis=1)
+        return np.where(np.diff(patterns, prepend=np.uint64(0)) != 0, patterns, np.uint64(0)).sum(axis=1)
+
+    def _crossings(self, fixed: Array) -> list[Array]:
+        """Where the lines meet each cutter, where the patch is flat so that they are lines in space too."""
+        patch = self.piece.patch
+        if not isinstance(patch, Flat):
+            return []
+        origins = patch.place(np.column_stack([fixed, np.zeros(len(fixed))])).positions
+        # A line that lies in another surface grazes it; just above and below, it crosses cleanly.
+        off = np.ones(len(patch.low))
+        off[patch.axes] = 0
+        steps = [sign * 8 * self.piece.frame.hair * off for sign in ((1, -1) if off.any() else (0,))]
+        return [
+            patch.parameter_at(-1, np.hstack([cutter.crossings(origins + step, patch.axes[-1]) for step in steps]))
+            for cutter in self.piece.cutters
+        ]
+
+    def _unforeseen_cuts(self, fixed: Array) -> Array:
+        """Cuts that only trying points can find: by `where`, and on curved patches."""
+        if self.exact:
+            return np.empty((len(fixed), 0))
+        scan = self._scan(self.piece.size - 1)
+        precision = _SLIVER / 100 if self.piece.size == 1 else _SLIVER / 4
+        return transitions(lambda line, values: self._counts(fixed[line], values), len(fixed), scan, precision, 6)
+
+    def _counts(self, fixed: Array, values: Array) -> Array:
+        return self.piece.find(np.column_stack([fixed, values])).counts
+
+    def _scan(self, parameter: int) -> Array:
+        """Values to try: evenly over the support, and at least one between any two marks."""
+        even = self.support.spread_along(parameter, np.linspace(0, 1, _SCAN[self.piece.size] + 1))
+        marks = self.piece.marks(parameter)
+        middles = (marks[1:] + marks[:-1])[np.diff(marks) > _SLIVER] / 2
+        return np.unique(np.concatenate([even, middles]).clip(_SLIVER, 1 - _SLIVER))
+
+
+def _between(cuts: Array) -> tuple[Segments, Array]:
+    """The segments of [0, 1] between each row's cuts, and the columns (after those of 0 and 1) that end each."""
+    within = (cuts > _SLIVER) & (cuts < 1 - _SLIVER)
+    cuts = np.hstack([np.tile([0.0, 1.0], (len(cuts), 1)), np.where(within, cuts, np.nan)])
+    order = np.argsort(cuts, axis=1, kind="stable")
+    cuts = np.take_along_axis(cuts, order, axis=1)
+    line, column = np.nonzero(np.diff(cuts, axis=1) > _SLIVER)
+    columns = np.stack([order[line, column], order[line, column + 1]], axis=1)
+    return Segments(line, cuts[line, column], cuts[line, column + 1]), columns
+
+
+def _scrambled(numbers: Array) -> Array:
+    """Hashes whose sums are unlikely to coincide."""
+    mixed = (numbers.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+    return (mixed ^ (mixed >> np.uint64(29))) * np.uint64(0xBF58476D1CE4E5B9)
+
+
+def _sum_by_line(line: Array, values: Array, lines: int) -> Array:
+    sums = np.zeros(lines, values.dtype)
+    np.add.at(sums, line, values)
+    return sums
+
+
+def _gauss_on(segments: Segments, nodes: int, level: int, root_ends: bool) -> tuple[Array, Array, Array]:
+    """Each node's line, value and weight. A short segment gets more than its share, as the integrand varies there."""
+    lengths = segments.high - segments.low
+    counts = np.maximum(np.ceil(nodes * 2**level * np.sqrt(lengths)), 2 + level + 2 * root_ends).astype(int)
+    starts = np.cumsum(counts) - counts
+    values, weights = np.empty(counts.sum()), np.empty(counts.sum())
+    for count in np.unique(counts):
+        rows = starts[counts == count, None] + np.arange(count)
+        values[rows], weights[rows] = _gauss(int(count), root_ends)
+    line, low, lengths = (np.repeat(part, counts) for part in (segments.line, segments.low, lengths))
+    return line, low + lengths * values, lengths * weights
+
+
+@lru_cache(maxsize=512)
+def _gauss(count: int, root_ends: bool) -> tuple[Array, Array]:
+    """A rule on [0, 1]; with `root_ends`, for functions that go like a square root at either end."""
+    values, weights = np.polynomial.legendre.leggauss(count)
+    values, weights = (values + 1) / 2, weights / 2
+    if root_ends:
+        return values**2 * (3 - 2 * values), weights * 6 * values * (1 - values)
+    return values, weights
