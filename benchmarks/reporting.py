@@ -3,7 +3,7 @@
 import json
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,11 @@ def variation_error(got: ArrayLike, truth: ArrayLike) -> float:
     """The L2 error over the truth's variation about its mean, which is what `tolerance` bounds."""
     mean = np.mean(np.asarray(truth))
     return relative_error(np.subtract(got, mean), np.subtract(truth, mean))
+
+
+def share(outcomes: Iterable[bool]) -> str:
+    counted = list(outcomes)
+    return f"{sum(counted)} of {len(counted)} ({sum(counted) / len(counted):.0%})"
 
 
 def cell(value: Any) -> str:

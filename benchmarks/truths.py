@@ -139,3 +139,16 @@ def twisted_bar(x: Array, y: Array, resolution: int = 300) -> Fields:
     sources, edge, z = oval(1.2, resolution), oval(1.1, 3 * resolution), x + 1j * y
     strengths = np.linalg.lstsq(np.log(abs(edge[:, None] - sources)), abs(edge) ** 2 / 2)[0]
     return {"phi": np.log(abs(z[:, None] - sources)) @ strengths - abs(z) ** 2 / 2}
+
+
+@truth
+def reaction_rate(x: Array, resolution: int = 96) -> Fields:
+    """The paper's example in the gallery, by Chebyshev collocation."""
+
+    def rate(at: Array) -> Array:
+        return 0.1 + np.exp(-((at - 0.5) ** 2) / (2 * 0.15**2))
+
+    grid = ChebyshevGrid(0, 1, resolution)
+    operator = 0.01 * grid.derivative @ grid.derivative - np.diag(rate(grid.nodes))
+    inner = np.linalg.solve(operator[1:-1, 1:-1], np.sin(2 * np.pi * grid.nodes[1:-1]))
+    return {"u": grid.interpolate(np.pad(inner, 1), x), "k": rate(x)}

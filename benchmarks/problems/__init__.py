@@ -4,3 +4,6 @@ from pathlib import Path
 
 FOLDER = Path(__file__).parent
 PROBLEMS = {path.stem: path for path in sorted(FOLDER.glob("*/*.pde"))}
+
+# The gallery, which holds the paper's examples.
+SPECS = FOLDER.parents[1] / "specs"

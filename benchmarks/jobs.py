@@ -1,0 +1,41 @@
+"""Running many measurements, here or in single-threaded processes side by side."""
+
+import argparse
+import importlib
+import multiprocessing
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from typing import TypeVar
+
+from rich.console import Console
+from rich.progress import track
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+SPAWN = multiprocessing.get_context("spawn")
+THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+
+
+def command_line(description: str | None) -> argparse.ArgumentParser:
+    """A parser that has the `--jobs` option."""
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--jobs", type=int, default=1, help="single-threaded processes; 1 runs here, on all threads")
+    return parser
+
+
+def run_all(measure: Callable[[Task], Result], tasks: Sequence[Task], jobs: int) -> list[Result]:
+    """Measure every task, and return the results in the tasks' order."""
+    console = Console(stderr=True)
+    if jobs == 1:
+        return list(track(map(measure, tasks), total=len(tasks), console=console, transient=True))
+    os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"))
+    with ProcessPoolExecutor(jobs, mp_context=SPAWN) as pool:
+        return list(track(pool.map(measure, tasks), total=len(tasks), console=console, transient=True))
+
+
+def import_pdec() -> None:
+    """pdec imports its stages on first use, and a clock must start after that."""
+    for stage in ("api.training", "language", "compiler", "codegen", "runtime"):
+        importlib.import_module(f"pdec.{stage}")
