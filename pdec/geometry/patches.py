@@ -13,7 +13,7 @@ from pdec.geometry.frame import Array, normalised
 
 Slice = Mapping[int, float]  # the unit values of the space axes that are held still
 
-_MOST_MARKED_FACETS = 512
+_MOST_SEPARATE_TRIANGLES = 48
 
 
 class Spots(NamedTuple):
@@ -31,6 +31,11 @@ class Patch(ABC):
     @abstractmethod
     def size(self) -> int:
         """The number of parameters."""
+
+    @property
+    def rough(self) -> bool:
+        """Whether it has too many creases for a rule to follow."""
+        return False
 
     @abstractmethod
     def place(self, parameters: Array) -> Spots: ...
@@ -117,6 +122,10 @@ class Facets(Patch):
     def size(self) -> int:
         return self._corners.shape[1] - 1
 
+    @property
+    def rough(self) -> bool:
+        return self.size == 2 and len(self._corners) > _MOST_SEPARATE_TRIANGLES
+
     def place(self, parameters: Array) -> Spots:
         facet, along = locate(parameters[:, 0], self._ends)
         corners, along = self._corners[facet], along[:, None]
@@ -127,8 +136,7 @@ class Facets(Patch):
         return Spots(positions, self._normals[facet], np.full(len(facet), self._measure))
 
     def marks(self, parameter: int) -> Array:
-        creased = parameter == 0 and (self.size == 1 or len(self._corners) <= _MOST_MARKED_FACETS)
-        return self._ends if creased else np.empty(0)
+        return self._ends if parameter == 0 else np.empty(0)
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ from pdec.geometry.patches import Patch, Slice, Spots
 from pdec.geometry.pieces import Judge
 from pdec.geometry.shapes import Primitive, Shape
 
-_STEP = 8  # hairs to either side of a surface
+_STEP = 3  # hairs to either side of a surface
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +48,8 @@ class _Sides:
 def surface_patches(frame: Frame, domain: Shape, places: Sequence[Place], held: Slice) -> Iterator[tuple[Patch, Judge]]:
     """Each primitive's patches, with the judge of where they are on the place. Shared surface goes to the first."""
     claims = [(place, primitive) for place in places for primitive in place.shape.primitives()]
+    # Else a face would claim a speck of the disk that touches it, and so a piece's share of the points.
+    claims.sort(key=lambda claim: not claim[1].curved)
     for index, (_, primitive) in enumerate(claims):
         for patch in primitive.patches(held):
             yield patch, partial(_judge, frame, domain, claims[: index + 1])

@@ -16,11 +16,12 @@ from pdec.geometry.patches import Flat, side_by_side
 from pdec.geometry.pieces import Piece
 from pdec.geometry.sequences import unit_points
 from pdec.geometry.support import Support
-from pdec.geometry.transitions import transitions
+from pdec.geometry.transitions import kinks, transitions
 
 _NODES = {1: 16, 2: 10, 3: 6}  # along a whole side at level 0, by the number of parameters
 _SCAN = {1: 1024, 2: 96, 3: 24}
 _NODES_BEYOND_3D = 2**10
+_NODES_ON_FINE_MESHES = 2**11
 _MOST_NODES = 2**21
 _SLIVER = 1e-7  # segments shorter than this are rounding, or too thin to matter
 
@@ -35,6 +36,8 @@ def rule(piece: Piece, support: Support, level: int) -> tuple[Array, Array]:
     """Parameters (Q, size) and their weights. The caller drops any that do not count."""
     if piece.size > 3:
         return _rule_beyond_3d(piece, support, level)
+    if piece.patch.rough:
+        return _scattered_rule(piece, support, _NODES_ON_FINE_MESHES * 4**level)
     cube = _Cube(piece, support)
     nodes, weights = np.zeros((1, 0)), np.ones(1)
     for parameter in range(piece.size):
@@ -53,8 +56,12 @@ def _rule_beyond_3d(piece: Piece, support: Support, level: int) -> tuple[Array, 
         values, weights = _gauss(side, False)
         index = np.indices((side,) * piece.size).reshape(piece.size, -1).T
         return values[index], weights[index].prod(axis=1)
-    count = min(4 * count, _MOST_NODES)
-    unit = unit_points(count, piece.size, np.random.default_rng(level))
+    return _scattered_rule(piece, support, 4 * count)
+
+
+def _scattered_rule(piece: Piece, support: Support, count: int) -> tuple[Array, Array]:
+    count = min(count, _MOST_NODES)
+    unit = unit_points(count, piece.size, np.random.default_rng(count))
     volume = Support(support.intervals and support.intervals[: piece.size]).volume
     return support.spread(unit), np.full(count, volume / count)
 
@@ -98,8 +105,15 @@ class _Cube:
             _SLIVER / 4 if self.piece.size == 2 else 1e-6,
             splits=8 if self.piece.size == 2 else 3,
         )
-        known = (abs(changes[:, :, None] - marks[0]) < 1e-5).any(axis=2)
-        return np.hstack([marks, np.where(known, np.nan, changes)])
+        breaks = _extended(marks, changes, 1e-5)
+        if self.piece.size == 2 and self.curved:  # `where` and `implicit` have corners that no pattern shows
+            breaks = _extended(breaks, kinks(self._profile, self._scan(0))[None], 1e-4)
+        return breaks
+
+    def _profile(self, values: Array) -> Array:
+        """A function of the first of two parameters that has a kink wherever an end of a segment has."""
+        segments, _ = self.cut(values[:, None])
+        return _sum_by_line(segments.line, segments.high - 0.618 * segments.low, len(values))
 
     def _pattern(self, fixed: Array) -> Array:
         """A number for each line or slab that changes when its cuts change in kind."""
@@ -107,7 +121,7 @@ class _Cube:
             return self.cut(fixed)[1]
         scan = self._scan(fixed.shape[1])
         lines = np.column_stack([np.repeat(fixed, len(scan), axis=0), np.tile(scan, len(fixed))])
-        patterns = np.sort(self._pattern(lines).reshape(len(fixed), -1), axis=1)
+        patterns = self._pattern(lines).reshape(len(fixed), -1)
         return np.where(np.diff(patterns, prepend=np.uint64(0)) != 0, patterns, np.uint64(0)).sum(axis=1)
 
     def _crossings(self, fixed: Array) -> list[Array]:
@@ -141,7 +155,8 @@ class _Cube:
         even = self.support.spread_along(parameter, np.linspace(0, 1, _SCAN[self.piece.size] + 1))
         marks = self.piece.marks(parameter)
         middles = (marks[1:] + marks[:-1])[np.diff(marks) > _SLIVER] / 2
-        return np.unique(np.concatenate([even, middles]).clip(_SLIVER, 1 - _SLIVER))
+        scan = np.sort(np.concatenate([even, middles]).clip(_SLIVER, 1 - _SLIVER))
+        return scan[np.diff(scan, prepend=-1) > _SLIVER / 100]
 
 
 def _between(cuts: Array) -> tuple[Segments, Array]:
@@ -153,6 +168,12 @@ def _between(cuts: Array) -> tuple[Segments, Array]:
     line, column = np.nonzero(np.diff(cuts, axis=1) > _SLIVER)
     columns = np.stack([order[line, column], order[line, column + 1]], axis=1)
     return Segments(line, cuts[line, column], cuts[line, column + 1]), columns
+
+
+def _extended(known: Array, more: Array, resolution: float) -> Array:
+    """Each row of breaks, with those of `more` that are new to it."""
+    repeated = (abs(more[:, :, None] - known[:, None]) < resolution).any(axis=2)
+    return np.hstack([known, np.where(repeated, np.nan, more)])
 
 
 def _scrambled(numbers: Array) -> Array:

@@ -10,6 +10,9 @@ from torch import Tensor
 
 from pdec.errors import Span
 from pdec.geometry.frame import Frame
+from pdec.geometry.implicit import Implicit
+from pdec.geometry.mesh import read_mesh
+from pdec.geometry.polytope import Polytope
 from pdec.geometry.shapes import Ball, Combination, Halfspace, Rect, Shape
 
 Description = Mapping[str, Any]
@@ -42,5 +45,12 @@ class ShapeReader:
                 normal = shape["normal"] * frame.extent
                 length = np.linalg.norm(normal)
                 return Halfspace(normal / length, (shape["offset"] - frame.low[frame.space] @ shape["normal"]) / length)
+            case "polygon":
+                vertices = frame.unit_space(shape["vertices"])
+                return Polytope(np.stack([vertices, np.roll(vertices, -1, axis=0)], axis=1), 8 * frame.hair)
+            case "mesh":
+                return Polytope(read_mesh(self._folder / shape["path"], frame, span), 8 * frame.hair)
+            case "implicit":
+                return Implicit(self._functions[shape["level"]], frame)
             case kind:
                 return Combination(kind, *(self.read(part, span) for part in shape["parts"]))

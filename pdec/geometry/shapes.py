@@ -9,7 +9,7 @@ from pdec.geometry.frame import Array, normalised
 from pdec.geometry.patches import Flat, Graph, Patch, Slice, Sphere
 from pdec.geometry.sequences import unit_points
 
-_SHEET_PROBES = 512
+_SHEET_PROBES = 2048
 
 
 class Shape(ABC):
@@ -37,7 +37,7 @@ class Primitive(Shape):
 
     @abstractmethod
     def normals(self, positions: Array) -> Array:
-        """Outward unit normals at points of the surface."""
+        """Unit normals, inward or outward, at points of the surface."""
 
     @abstractmethod
     def crossings(self, positions: Array, axis: int) -> Array:
@@ -46,13 +46,16 @@ class Primitive(Shape):
     def primitives(self) -> list["Primitive"]:
         return [self]
 
+    def surface_bounds(self) -> tuple[Array, Array]:
+        return self.bounds()
+
     def marks(self, axis: int) -> Array:
         """Where corners and tangent points lie along an axis."""
-        return np.array([corner[axis] for corner in self.bounds()])
+        return np.array([corner[axis] for corner in self.surface_bounds()])
 
     def patches(self, held: Slice) -> list[Patch]:
         """Patches that cover the surface's part in a slice once."""
-        low, high = self.bounds()
+        low, high = self.surface_bounds()
         graphs: list[Patch] = []
         for axis in sorted(set(range(len(low))) - set(held)):
             base = Flat.within(low, high, {**held, axis: 0.0})

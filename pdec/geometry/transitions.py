@@ -1,4 +1,4 @@
-"""Finding where a label changes along many lines at once."""
+"""Finding where a label changes along many lines at once, and where a function kinks."""
 
 from collections.abc import Callable
 
@@ -11,6 +11,8 @@ from pdec.geometry.patches import ragged
 Labeller = Callable[[Array, Array], Array]
 
 _MOST_CHANGES = 256  # a line; more than this is noise, which refining would only multiply
+_LEAST_BEND = 0.02
+_KINK_PRECISION = 2e-5
 
 
 def transitions(label: Labeller, lines: int, scan: Array, precision: float, splits: int) -> Array:
@@ -26,3 +28,21 @@ def transitions(label: Labeller, lines: int, scan: Array, precision: float, spli
         if (high - low).max(initial=0) <= precision or len(line) > _MOST_CHANGES * lines:
             return ragged(line, (low + high) / 2, lines)
         places = np.linspace(low, high, splits + 1, axis=1)
+
+
+def kinks(function: Callable[[Array], Array], scan: Array) -> Array:
+    """Where a function's slope jumps: those bends on the increasing `scan` that do not flatten as they are enlarged."""
+    bends = np.pad(_bends(function(scan), scan), 1)
+    sharp = np.flatnonzero((bends[1:-1] >= bends[:-2]) & (bends[1:-1] > bends[2:]) & (bends[1:-1] > _LEAST_BEND))
+    low, high = scan[sharp], scan[sharp + 2]
+    while (high - low).max(initial=0) > _KINK_PRECISION:
+        places = np.linspace(low, high, 9, axis=1)
+        bends = _bends(function(places.ravel()).reshape(places.shape), places)
+        row = np.flatnonzero(bends.max(axis=1) > _LEAST_BEND)
+        column = bends[row].argmax(axis=1)
+        low, high = places[row, column], places[row, column + 2]
+    return (low + high) / 2
+
+
+def _bends(values: Array, places: Array) -> Array:
+    return abs(np.diff(np.diff(values) / np.diff(places)))
