@@ -8,7 +8,7 @@ from contextlib import suppress
 import numpy as np
 
 _EMPTY = frozenset(["", "-", "--", "nan", "na", "n/a", "#n/a", "null", "none"])
-_TYPOGRAPHY = str.maketrans("−–—\u00a0\u202f\u2009’", "---   '")
+_TYPOGRAPHY = str.maketrans("−–—\u00a0\u202f\u2009’－＋．，", "---   '-+.,")
 
 _EXPONENT = r"(?:[eEdD][+-]?\d+)?"  # Fortran writes D
 _PLAIN = re.compile(rf"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+){_EXPONENT}")

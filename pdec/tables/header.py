@@ -64,8 +64,6 @@ def _as_header(index: int, line: str, keys: Collection[str]) -> Header | None:
         return None
     separator = "\t" if loosely(text.strip().strip('"')) in keys and "\t" not in text else _separator(text)
     headings = split(text, separator)
-    while headings and not headings[-1]:
-        headings.pop()
     wanted = tuple(column for column, heading in enumerate(headings) if loosely(heading) in keys)
     return Header(index, separator, tuple(headings), wanted) if wanted else None
 

@@ -13,7 +13,7 @@ from pdec.tables import cells
 from pdec.tables.header import COMMENT, Header, find_header, rows, split
 from pdec.tables.table import MAX_CELLS, DataTable, expected, too_large
 
-_LIKE_A_READING = re.compile(r"\s*[-+−]?[.,]?\d(?!/[^\W\d])")  # 1/s is a unit
+_LIKE_A_READING = re.compile(r"(?!\W*1/[^\W\d])\W*\d|.*\d[.,]|.*[.,]\d")  # mistyped too; 1/s and m2 are units
 
 
 class TextTable(DataTable):
@@ -50,7 +50,7 @@ class TextTable(DataTable):
         for start, row in self._records():
             if len(row) != self._width:
                 row = self._fitted(row, start)
-            if self._starts or not self._is_units(row):
+            if self._starts or any(map(_LIKE_A_READING.match, row)):  # rows of units may come first
                 self._cells += row
                 self._starts.append(start)
 
@@ -75,9 +75,6 @@ class TextTable(DataTable):
                 taken.clear()
         except csv.Error as error:
             raise self._error(taken[0], f"cannot read this row: {error}") from None
-
-    def _is_units(self, row: Sequence[str]) -> bool:
-        return not any(_LIKE_A_READING.match(row[index]) for index in self._layout.wanted)
 
     def _fitted(self, row: list[str], line: int) -> list[str]:
         """A row at the header's width, provided that no reading is lost or could be in the wrong column."""
