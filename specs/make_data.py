@@ -1,0 +1,80 @@
+"""Compute the files that the gallery's specs read: `python specs/make_data.py [FOLDER]`."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+from scipy.integrate import solve_bvp
+
+from pdec.tables import write_table
+
+Columns = dict[str, np.ndarray]
+
+
+def sensors(count: int) -> np.ndarray:
+    """Evenly spaced points strictly inside [0, 1]."""
+    return np.arange(1, count + 1) / (count + 1)
+
+
+def function_fit() -> Columns:
+    x = np.linspace(0, 1, 15)
+    ramp = 3 * x - 1.4
+    return {"x": x, "u": ramp * np.sin(18 * x), "u_x": 3 * np.sin(18 * x) + 18 * ramp * np.cos(18 * x)}
+
+
+def brinkman(count: int, noise: float = 0.0) -> Columns:
+    x = sensors(count)
+    return {"x": x, "u": 1 - np.cosh(20 * (x - 0.5)) / np.cosh(10) + np.random.default_rng(0).normal(0, noise, count)}
+
+
+def reaction_rate(x: np.ndarray) -> Columns:
+    def slopes(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        k = 0.1 + np.exp(-((x - 0.5) ** 2) / (2 * 0.15**2))
+        return np.array([y[1], (k * y[0] + np.sin(2 * np.pi * x)) / 0.01])
+
+    mesh = np.linspace(0, 1, 4001)
+    solution = solve_bvp(slopes, lambda a, b: [a[0], b[0]], mesh, np.zeros((2, mesh.size)), tol=1e-9, max_nodes=50_000)
+    if not solution.success:
+        raise RuntimeError(solution.message)
+    return {"x": x, "u": solution.sol(x)[0]}
+
+
+def conductivity() -> Columns:
+    temperature = np.arange(-100.0, 700.0, 100.0)
+    return {"T": temperature, "k": 1 + temperature / 500}
+
+
+def tapered_fin() -> str:
+    """A frustum of a rectangular pyramid, as ASCII STL."""
+    corners = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
+    base = [(10 * x, 6 * y, 0) for x, y in corners]
+    tip = [(6 * x, 2 * y, 30) for x, y in corners]
+    sides = [[base[i - 1], base[i], tip[i], tip[i - 1]] for i in range(4)]
+    triangles = [half for a, b, c, d in (base[::-1], tip, *sides) for half in ([a, b, c], [a, c, d])]
+    return "".join(["solid fin\n", *(facet(np.array(triangle)) for triangle in triangles), "endsolid fin\n"])
+
+
+def facet(vertices: np.ndarray) -> str:
+    normal = np.cross(vertices[1] - vertices[0], vertices[2] - vertices[0])
+    direction = " ".join(f"{part:.6f}" for part in normal / np.linalg.norm(normal))
+    loop = "".join(f"    vertex {x} {y} {z}\n" for x, y, z in vertices)
+    return f"facet normal {direction}\n  outer loop\n{loop}  endloop\nendfacet\n"
+
+
+def main(folder: Path) -> None:
+    tables = {
+        "function_fit": function_fit(),
+        "brinkman": brinkman(5),
+        "brinkman_noisy": brinkman(12, noise=0.05),
+        "reaction_rate": reaction_rate(sensors(8)),
+        "reaction_rate_reference": reaction_rate(np.arange(101) / 100),
+        "conductivity": conductivity(),
+    }
+    folder.mkdir(exist_ok=True)
+    for name, columns in tables.items():
+        write_table({heading: column.round(12) + 0.0 for heading, column in columns.items()}, folder / f"{name}.csv")
+    (folder / "tapered_fin.stl").write_text(tapered_fin(), encoding="ascii")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parent / "data")
