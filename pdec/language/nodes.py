@@ -9,27 +9,38 @@ import sympy as sp
 from sympy.logic.boolalg import BooleanFunction
 
 
-class FieldValue(sp.Function):
+class Inert(sp.Function):
+    """A scalar that SymPy leaves alone."""
+
+    # SymPy would ask the arguments, and a name or a tuple does not say that it commutes.
+    is_commutative = True
+    is_number = False
+
+    def _eval_evalf(self, prec: int) -> None:
+        return None
+
+
+class FieldValue(Inert):
     """`FieldValue(Str(name), *coordinates)`: a field at its own coordinates."""
 
 
-class Diff(sp.Function):
+class Diff(Inert):
     """`Diff(expression, coordinate)`: one total derivative."""
 
 
-class At(sp.Function):
+class At(Inert):
     """`At(expression, Tuple(*coordinates), Tuple(*values))`: the expression, differentiated first, then moved there."""
 
 
-class Named(sp.Function):
+class Named(Inert):
     """`Named(Str(name), expression)`: a scalar `let` without arguments, kept so that its name reaches the code."""
 
 
-class Normal(sp.Function):
+class Normal(Inert):
     """`Normal(coordinate)`: that component of the outward unit normal."""
 
 
-class TableValue(sp.Function):
+class TableValue(Inert):
     """`TableValue(Str(name), argument)`: the function `Spec.tables[name]`."""
 
 
@@ -37,9 +48,9 @@ class Inside(BooleanFunction):
     """`Inside(Str(name))`: the point lies in `Spec.shapes[name]`."""
 
 
-class RangeIntegral(sp.Function):
+class RangeIntegral(Inert):
     """`RangeIntegral(integrand, variable, low, high)`. The variable is a real `Dummy` with the user's name."""
 
 
-class SpaceIntegral(sp.Function):
+class SpaceIntegral(Inert):
     """`SpaceIntegral(integrand, Str(name))` over `Spec.extents[name]`. The integrand holds any radial factor."""

@@ -1,0 +1,95 @@
+"""What all the statements of one spec share while it is read."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import sympy as sp
+
+from pdec.errors import Diagnostic, InputError
+from pdec.language.algebra import Algebra, too_deep
+from pdec.language.calculus import Calculus
+from pdec.language.facts import FactTable
+from pdec.language.limits import MAX_NESTING
+from pdec.language.names import Names
+from pdec.language.spec import Constant, Field, Region, Shape, Table
+from pdec.language.syntax import Declaration, Node
+
+T = TypeVar("T")
+
+
+class Context:
+    """Statements come in any order, so a declaration is worked out when it is first needed."""
+
+    def __init__(self, names: Names, folder: Path, has_domain: bool) -> None:
+        self.names = names
+        self.folder = folder
+        self.has_domain = has_domain
+        self.axes = {name: sp.Symbol(name, real=True) for name in names.coordinates}
+        self.space = [self.axes[declaration.name] for declaration in names.of_kind("space")]
+        self.fields = {declaration.name: self._field(declaration) for declaration in names.of_kind("field")}
+        complex_fields = {field.name for field in self.fields.values() if field.complex}
+        self.facts = FactTable(list(self.axes.values()), self.space, complex_fields)
+        self.algebra = Algebra(self.facts)
+        radius = next((axis for axis in self.space if names.declared[axis.name].has("radial")), None)
+        self.calculus = Calculus(self.algebra, self.space, radius)
+
+        self.constants: list[Constant] = []
+        self.inside: dict[str, Shape] = {}
+        self.extents: dict[str, Region] = {}
+        self.tables: dict[str, Table] = {}
+        self.warnings: dict[Diagnostic, None] = {}
+        self.depth = 0
+        self._open: list[str] = []
+        self._done: dict[str, Any] = {}
+
+    def ordered(self, coordinates: frozenset[sp.Symbol]) -> tuple[sp.Symbol, ...]:
+        return tuple(axis for axis in self.axes.values() if axis in coordinates)
+
+    def once(self, declaration: Declaration, define: Callable[[], T]) -> T:
+        if declaration.name not in self._done:
+            with self.defining(declaration):
+                self._done[declaration.name] = define()
+        return self._done[declaration.name]
+
+    @contextmanager
+    def defining(self, declaration: Declaration) -> Iterator[None]:
+        name = declaration.name
+        if name in self._open:
+            cycle = " -> ".join([*self._open[self._open.index(name) :], name])
+            raise InputError(f"`{name}` depends on itself: {cycle}", hint="an unknown is a `field` with an equation")
+        self._open.append(name)
+        try:
+            with declaration.blamed():
+                yield
+        finally:
+            self._open.pop()
+
+    @contextmanager
+    def reading(self, node: Node) -> Iterator[None]:
+        """Count a syntax node against the limits, and blame it for errors."""
+        self.depth += 1
+        try:
+            with node.blamed():
+                if self.depth > MAX_NESTING:
+                    raise too_deep()
+                self.algebra.spend(1)
+                yield
+        finally:
+            self.depth -= 1
+
+    def warn(self, node: Node, message: str, hint: str | None = None) -> None:
+        self.warnings[Diagnostic(message, node.span, hint, "warning")] = None
+
+    def _field(self, declaration: Declaration) -> Field:
+        for parameter in declaration.parameters:
+            if parameter.name not in self.axes:
+                hint = f"declare it, for example with `space {parameter.name} in [0, 1]`"
+                raise parameter.error(f"`{parameter.name}` is not a declared coordinate", hint)
+        if not declaration.parameters:
+            usage = f"{declaration.name}({', '.join(self.axes) or 'x'})"
+            hint = f"write `field {usage}`; an unknown number is declared with `infer`"
+            raise declaration.error(f"the field `{declaration.name}` lists no coordinates", hint)
+        coordinates = tuple(self.axes[parameter.name] for parameter in declaration.parameters)
+        return Field(declaration.name, coordinates, declaration.span, declaration.has("complex"))

@@ -1,0 +1,87 @@
+"""Everything built in that is written like a call."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from sympy.core.symbol import Str
+
+from pdec.language import derivatives, tensors
+from pdec.language.functions import FUNCTIONS, Function
+from pdec.language.integrals import integral, series
+from pdec.language.nodes import Inside
+from pdec.language.shapes import read_shape
+from pdec.language.syntax import Call
+from pdec.language.tensors import Tensor, scalar
+
+if TYPE_CHECKING:
+    from pdec.language.scope import Scope, Value
+
+_ANGLES = {"theta", "θ", "ϑ"}
+_OF_TENSORS: dict[str, tuple[Callable[..., Tensor], str]] = {
+    "dot": (tensors.dot, "AB"),
+    "cross": (tensors.cross, "AB"),
+    "transpose": (tensors.transpose, "A"),
+    "trace": (tensors.trace, "A"),
+    "norm": (tensors.norm, "A"),
+}
+
+
+def _scalar_function(function: Function, scope: Scope, node: Call) -> Value:
+    count = max(len(node.arguments), function.arity) if function.folds else function.arity
+    arguments = node.expect(f"{function.name}({', '.join('AB'[: function.arity])})", count)
+    apply = partial(scope.context.algebra.apply, function.sympy)
+    operands = [scope.tensor(argument) for argument in arguments]
+    if function.name in ("re", "im", "conj"):
+        return operands[0].map(apply)
+    for argument, operand in zip(arguments, operands, strict=True):
+        if operand.shape:
+            hint = "take a component, as in `U[0]`, or its length, `norm(U)`"
+            raise argument.error(f"`{function.name}` takes a scalar, not {operand.description}", hint)
+    return scalar(apply(*(operand.items[0] for operand in operands)))
+
+
+def _tensor_function(scope: Scope, node: Call) -> Value:
+    function, parameters = _OF_TENSORS[node.name]
+    arguments = node.expect(f"{node.name}({', '.join(parameters)})", len(parameters))
+    return function(scope.context.algebra, *map(scope.tensor, arguments))
+
+
+def _spatial_derivative(scope: Scope, node: Call) -> Value:
+    context = scope.context
+    (argument,) = node.expect(f"{node.name}(EXPR)", 1)
+    operand = scope.tensor(argument)
+    derivatives.check_spatial(scope, operand, argument.brief)
+    space = {axis.name for axis in context.space}
+    if node.name == "lap" and "r" in space and space & _ANGLES:
+        hint = "in polar coordinates, write `u_rr + u_r/r + diff(u, theta, 2)/r^2`"
+        context.warn(
+            node, f"`lap` takes `r` and `{min(space & _ANGLES)}` as Cartesian coordinates, not polar ones", hint
+        )
+    return getattr(context.calculus, node.name)(operand)
+
+
+def _inside(scope: Scope, node: Call) -> Value:
+    (argument,) = node.expect("inside(SHAPE)", 1)
+    shape, known = read_shape(scope, argument), scope.context.inside
+    name = argument.text if scope.context.names.kind(argument.text) == "shape" else None
+    name = name or next((name for name, other in known.items() if other == shape), None)
+    name = name or next(
+        f"shape{i}" for i in itertools.count(1) if f"shape{i}" not in known and not scope.knows(f"shape{i}")
+    )
+    known[name] = shape
+    return Inside(Str(name))
+
+
+BUILT_IN_FUNCTIONS: dict[str, Callable[[Scope, Call], Value]] = {
+    **{name: partial(_scalar_function, function) for name, function in FUNCTIONS.items()},
+    **dict.fromkeys(_OF_TENSORS, _tensor_function),
+    **dict.fromkeys(("grad", "div", "curl", "lap", "dn"), _spatial_derivative),
+    "diff": derivatives.diff,
+    "sum": series,
+    "integral": integral,
+    "inside": _inside,
+}

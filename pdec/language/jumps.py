@@ -1,0 +1,127 @@
+"""Coefficients that jump, and the two ways of writing them that would lose the jump."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+import sympy as sp
+from sympy.core.relational import Relational
+
+from pdec.errors import InputError
+from pdec.language import numbers
+from pdec.language.coordinates import range_of
+from pdec.language.nodes import Diff, Inert, Inside, Named
+from pdec.language.syntax import Node
+from pdec.language.tensors import Tensor
+
+if TYPE_CHECKING:
+    from pdec.language.scope import Scope
+
+Point = dict[sp.Symbol, float]
+
+_STEPS_A_NODE = 2
+_SAMPLES = 24
+_BISECTIONS = 30
+_SMALLEST_JUMP = 1e-5  # of the coefficient's size
+
+
+def refuse_lost_jump(scope: Scope, operand: Tensor, text: str, axis: sp.Symbol) -> None:
+    if any(_is_coefficient(scope, item) and jumps(scope, item, {axis}) for item in operand.items):
+        raise InputError(
+            f"`{text}` jumps along `{axis}`, so its derivative would lose the jump and be zero there",
+            hint="differentiate the whole flux, as in `div(k*grad(u))`, or write the derivative of each piece",
+        )
+
+
+def warn_of_jump_outside_derivative(scope: Scope, node: Node, factors: list[Tensor]) -> None:
+    context = scope.context
+    items = [item for factor in factors for item in factor.items]
+    coefficients = [item for item in items if _is_coefficient(scope, item)]
+    if not coefficients:
+        return
+    curved = {axis for item in items if context.facts(item).fields for axis in _twice_differentiated(item)}
+    if any(jumps(scope, coefficient, curved & set(context.space)) for coefficient in coefficients):
+        message = "this coefficient jumps outside the derivative, so the slope is continuous there and the flux is not"
+        context.warn(node, message, "for a continuous flux, write `div(k*grad(u))`")
+
+
+def jumps(scope: Scope, coefficient: sp.Expr, axes: set[sp.Symbol]) -> bool:
+    """Whether its pieces fail to meet where it switches along these axes. One that cannot be computed is taken to."""
+    context = scope.context
+    if Inside in context.facts(coefficient).kinds and axes & set(context.space):
+        return True
+    levels = [level for level in _levels(coefficient) if context.facts(level).coordinates & axes]
+    if not levels:
+        return False
+    if any(issubclass(kind, Inert) and kind is not Named for kind in context.facts(coefficient).kinds):
+        return True
+    points = _sample(scope, coefficient)
+    return any(_jumps_across(_function(scope, level), _function(scope, coefficient), points) for level in levels)
+
+
+def _is_coefficient(scope: Scope, item: sp.Expr) -> bool:
+    facts = scope.context.facts(item)
+    return facts.switches and not facts.fields and not facts.variables and Diff not in facts.kinds
+
+
+def _twice_differentiated(item: sp.Expr) -> set[sp.Symbol]:
+    return {node.args[1] for node in item.atoms(Diff) if isinstance(node.args[0], Diff)}
+
+
+def _levels(coefficient: sp.Expr) -> Iterator[sp.Expr]:
+    """The expressions whose changes of sign switch the coefficient."""
+    for switch in sp.ordered(coefficient.atoms(Relational, sp.sign)):
+        yield switch.args[0] if isinstance(switch, sp.sign) else switch.lhs - switch.rhs
+
+
+def _sample(scope: Scope, coefficient: sp.Expr) -> list[Point]:
+    """Two opposite corners and points between them, all with the same arbitrary values of the inferred constants."""
+    facts, generator = scope.context.facts(coefficient), random.Random(0)
+    inferred = {symbol: generator.uniform(0.25, 0.75) for symbol in sorted(facts.inferred, key=str)}
+    ranges = {axis: range_of(scope, axis) for axis in scope.context.ordered(facts.coordinates)}
+    shares = [(1e-6, 1e-6), (1 - 1e-6, 1 - 1e-6), *[(0.0, 1.0)] * _SAMPLES]
+    return [
+        inferred | {axis: low + (high - low) * generator.uniform(*share) for axis, (low, high) in ranges.items()}
+        for share in shares
+    ]
+
+
+def _function(scope: Scope, expression: sp.Expr) -> Callable[[Point], complex]:
+    """Its value at a point, or NaN where it has none."""
+    facts, algebra = scope.context.facts, scope.context.algebra
+
+    def value(node: sp.Basic, point: Point) -> Any:
+        algebra.spend(_STEPS_A_NODE)
+        if node in point:
+            return sp.Float(point[node])
+        if facts(node).value is not None or not node.args:
+            return node if facts(node).value is None else facts(node).value
+        if isinstance(node, Named):
+            return value(node.args[1], point)
+        if isinstance(node, sp.Piecewise):
+            return value(next(branch for branch, condition in node.args if value(condition, point)), point)
+        arguments = [value(argument, point) for argument in node.args]
+        return numbers.apply(node.func, *arguments) if isinstance(node, sp.Expr) else node.func(*arguments)
+
+    def at(point: Point) -> complex:
+        try:
+            return numbers.approximate(value(expression, point))
+        except (InputError, TypeError, ValueError):  # SymPy's own, for a complex value where it needs a real one
+            algebra.spend(0)
+            return complex("nan")
+
+    return at
+
+
+def _jumps_across(level: Callable[[Point], complex], value: Callable[[Point], complex], points: list[Point]) -> bool:
+    sides = {level(point).real > 0: point for point in points}
+    if len(sides) < 2:  # a piece too small for the sample to find
+        return True
+    size = max(abs(value(point)) for point in sides.values())
+    for _ in range(_BISECTIONS):
+        middle = {symbol: (sides[True][symbol] + sides[False][symbol]) / 2 for symbol in points[0]}
+        sides[level(middle).real > 0] = middle
+    first, second = (value(point) for point in sides.values())
+    return abs(first - second) > _SMALLEST_JUMP * max(size, abs(first))

@@ -1,0 +1,65 @@
+"""An expression at other values of its coordinates, as in `u_x(0, t)`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import sympy as sp
+
+from pdec.errors import InputError
+from pdec.language.coordinates import position_on
+from pdec.language.nodes import At, Diff, FieldValue, Inside, Named, Normal, SpaceIntegral
+
+if TYPE_CHECKING:
+    from pdec.language.scope import Scope
+
+ARGUMENT_RULE = "an argument is that position's own coordinate, a constant, or built from an integration variable"
+
+
+def moved(scope: Scope, root: sp.Basic, moves: Mapping[sp.Symbol, sp.Expr]) -> Any:
+    """Values go straight into formulas. Only fields and derivatives, which cannot take them, are wrapped in `At`."""
+    facts, algebra = scope.context.facts, scope.context.algebra
+
+    def replacement(node: sp.Basic) -> Any:
+        relevant = {axis: value for axis, value in moves.items() if axis in facts(node).coordinates and axis != value}
+        if not relevant:
+            return node
+        match node:
+            case sp.Symbol():
+                return relevant[node]
+            case Named(args=(_, inner)):
+                return moved(scope, inner, relevant)
+            case SpaceIntegral(args=(integrand, extent)):
+                return algebra.checked(SpaceIntegral(moved(scope, integrand, relevant), extent))
+            case At(args=(inner, axes, values)):
+                earlier = {axis: moved(scope, value, relevant) for axis, value in zip(axes, values, strict=True)}
+                return _at(scope, inner, relevant | earlier)
+            case FieldValue() | Diff():
+                return _at(scope, node, relevant)
+            case sp.Piecewise() if any(Inside in facts(condition).kinds for _, condition in node.args):
+                return _at(scope, node, relevant)
+            case Normal() | Inside():
+                raise InputError("`normal` and `inside` cannot be taken at other arguments", hint="use `on`")
+        return None
+
+    return algebra.substitute(root, replacement)
+
+
+def is_argument(scope: Scope, axis: sp.Symbol, value: sp.Expr) -> bool:
+    facts = scope.context.facts(value)
+    swept = any(variable.is_Dummy for variable in facts.variables) and not facts.unknown
+    return not facts.complex and (value == axis or facts.value is not None or swept)
+
+
+def _at(scope: Scope, node: sp.Expr, moves: Mapping[sp.Symbol, sp.Expr]) -> sp.Expr:
+    context = scope.context
+    axes = [axis for axis in context.ordered(context.facts(node).coordinates) if axis in moves]
+    values = [_argument(scope, axis, context.algebra.unnamed(moves[axis])) for axis in axes]
+    return context.algebra.checked(At(node, sp.Tuple(*axes), sp.Tuple(*values)))
+
+
+def _argument(scope: Scope, axis: sp.Symbol, value: sp.Expr) -> sp.Expr:
+    if not is_argument(scope, axis, value):
+        raise InputError(f"a field or a derivative cannot be taken at this value of `{axis}`", hint=ARGUMENT_RULE)
+    return value if scope.context.facts(value).value is None else position_on(scope, axis, value)

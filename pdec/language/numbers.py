@@ -1,0 +1,81 @@
+"""Exact numbers, kept within the sizes that SymPy handles quickly and floating point can hold."""
+
+import cmath
+from collections.abc import Callable
+from decimal import Decimal
+from typing import Any
+
+import sympy as sp
+
+from pdec.errors import InputError
+from pdec.language.limits import MAX_DIGITS, MAX_MAGNITUDE
+
+_BITS = MAX_DIGITS * 10 // 3
+_PRECISION = 30
+_EXACT_NODES = 24
+_EXACT_ROOTS = 4  # SymPy multiplies out the radicand of a higher root, at any cost
+_LIMIT = f"the limit is 1e{MAX_MAGNITUDE}"
+
+
+def read_number(digits: str) -> sp.Rational:
+    """The exact value of a decimal literal."""
+    if len(digits) > MAX_DIGITS:
+        raise InputError(f"this number is too long: the limit is {MAX_DIGITS} digits")
+    mantissa, _, exponent = digits.lower().partition("e")
+    if not Decimal(mantissa):
+        return sp.S.Zero
+    magnitude = Decimal(mantissa).adjusted() + int(exponent or 0)
+    if abs(magnitude) > MAX_MAGNITUDE:
+        raise InputError(f"this number is out of range: the limits are 1e-{MAX_MAGNITUDE} and 1e{MAX_MAGNITUDE}")
+    return sp.Rational(*Decimal(digits).as_integer_ratio())
+
+
+def approximate(number: sp.Expr) -> complex:
+    """The nearest floating-point value. What has none is refused."""
+    if number.is_Rational:
+        value = complex(number.p / number.q) if abs(number.p) <= number.q * 10**MAX_MAGNITUDE else cmath.inf
+    elif number.has(sp.nan, sp.zoo, sp.oo, -sp.oo, sp.AccumBounds):
+        raise InputError("this value is infinite or undefined", "look for a division by zero, or a logarithm of zero")
+    else:
+        value = complex(number.evalf(_PRECISION))
+    if not cmath.isfinite(value) or max(abs(value.real), abs(value.imag)) > 10.0**MAX_MAGNITUDE:
+        raise InputError(f"this value is too large: {_LIMIT}")
+    return value
+
+
+def rounded(number: sp.Expr) -> sp.Expr:
+    """The shortest decimal that floating point cannot tell from the number."""
+    value = approximate(number)
+    real, imaginary = (sp.Rational(*Decimal(repr(part)).as_integer_ratio()) for part in (value.real, value.imag))
+    return real + sp.I * imaginary
+
+
+def is_overlong(number: sp.Rational) -> bool:
+    return max(number.p.bit_length(), number.q.bit_length()) > _BITS
+
+
+def power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
+    """A number to the power of a number: exact where that is cheap, and rounded elsewhere."""
+    if base == 0 and approximate(exponent).real < 0:
+        raise InputError("division by zero")
+    bits = sum(number.p.bit_length() + number.q.bit_length() for number in base.atoms(sp.Rational))
+    small = abs(approximate(exponent)) * max(bits, 1) <= 4 * _BITS
+    simple_root = exponent.is_Rational and exponent.q <= _EXACT_ROOTS and not base.has(sp.Pow)
+    if small and (exponent.is_Integer or simple_root):
+        return base**exponent
+    return rounded(base.evalf(_PRECISION) ** (exponent if exponent.is_Integer else exponent.evalf(_PRECISION)))
+
+
+def apply(function: Callable[..., sp.Expr], *arguments: Any) -> sp.Expr:
+    """A SymPy operation on numbers. The result is exact while it stays short."""
+    if function is sp.Pow:
+        result = power(*arguments)
+    elif function is sp.exp and arguments[0].has(sp.log):  # SymPy would turn it into a power, of any size
+        result = rounded(sp.exp(arguments[0].evalf(_PRECISION)))
+    else:
+        result = function(*arguments)
+    approximate(result)
+    parts = list(sp.preorder_traversal(result))
+    if len(parts) > _EXACT_NODES or any(part.is_Rational and is_overlong(part) for part in parts):
+        return rounded(result)
+    return result

@@ -1,0 +1,177 @@
+"""From text to the syntax tree."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from lark import Lark, Token, UnexpectedCharacters, UnexpectedToken, v_args
+from lark.visitors import Transformer_NonRecursive
+
+from pdec.errors import InputError, Source
+from pdec.language import syntax
+from pdec.language.limits import MAX_CHARACTERS
+from pdec.language.syntax import Node
+from pdec.language.syntax_errors import explain_unexpected
+from pdec.language.tokens import split_statements, unexpected_character
+
+_OPERATORS = {"MINUS": "-", "TIMES": "*", "OVER": "/"}
+_ASCII = str.maketrans(
+    dict(zip("⁺⁻⁰¹²³⁴⁵⁶⁷⁸⁹−–", "+-0123456789--", strict=True))
+    | {"≤": "<=", "≥": ">=", "″": "''", "‴": "'''", "⁗": "''''"}
+)
+
+
+def parse_statements(source: Source) -> list[Node]:
+    """A spec's statements in order, with one node for each item of a list such as `const a = 1, b = 2`."""
+    return [node for tokens in _statements(source) for node in _parse(tokens, "statement", source)]
+
+
+def parse_lone_expression(source: Source) -> Node:
+    tokens = [token for statement in _statements(source) for token in statement]
+    if not tokens:
+        raise InputError("the expression is empty", source.span(1))
+    return _parse(tokens, "expression", source)
+
+
+def build_parser(**options: Any) -> Lark:
+    grammar = files("pdec.grammars").joinpath("pdec.lark").read_text("utf-8")
+    return Lark(grammar, parser="lalr", lexer="basic", start=["statement", "expression"], **options)
+
+
+_parser = cache(build_parser)
+
+
+def _statements(source: Source) -> Iterator[list[Token]]:
+    if len(source.text) > MAX_CHARACTERS:
+        beyond = Node(source, MAX_CHARACTERS, MAX_CHARACTERS + 1)
+        raise beyond.error(f"the spec is too long: the limit is {MAX_CHARACTERS:,} characters")
+    try:
+        yield from split_statements(_parser().lex(source.text, dont_ignore=True), source)
+    except UnexpectedCharacters as error:
+        raise unexpected_character(source, error.pos_in_stream or 0) from None
+
+
+def _parse(tokens: list[Token], start: str, source: Source) -> Any:
+    parser = _parser().parse_interactive(start=start)
+    for position, token in enumerate([*tokens, Token.new_borrow_pos("$END", "", tokens[-1])]):
+        try:
+            tree = parser.feed_token(token)
+        except UnexpectedToken:
+            raise explain_unexpected(tokens, position, source) from None
+    return _TreeBuilder(source, tokens).transform(tree)
+
+
+def _plain(token: Token) -> str:
+    return _OPERATORS.get(token.type) or token.translate(_ASCII)
+
+
+@v_args(inline=True)
+class _TreeBuilder(Transformer_NonRecursive):
+    """One method for each rule of the grammar."""
+
+    def __init__(self, source: Source, tokens: list[Token]) -> None:
+        super().__init__(visit_tokens=False)
+        self.source = source
+        self.whole = self._over(tokens[0], tokens[-1])
+
+    def _over(self, first: Any, last: Any) -> tuple[Source, int, int]:
+        start = first.start_pos if isinstance(first, Token) else first.start
+        return self.source, start or 0, (last.end_pos if isinstance(last, Token) else last.end) or 0
+
+    def _chain(self, kind: type[syntax.Chain], parts: tuple[Any, ...]) -> Node:
+        return kind(*self._over(parts[0], parts[-1]), parts[::2], tuple(map(_plain, parts[1::2])))
+
+    def _declaration(self, name: syntax.Name, **parts: Any) -> Node:
+        given = {key: part for key, part in parts.items() if part}
+        return syntax.Declaration(*self._over(name, name), name.name, **given)
+
+    def declarations(self, keyword: Token, *items: syntax.Declaration) -> list[Node]:
+        return [replace(item, kind=keyword.value) for item in items]
+
+    def assignments(self, keyword: Token, *pairs: syntax.Pair) -> list[Node]:
+        return [syntax.Assignment(*self._over(p, p), p.target, p.value, keyword.value) for p in pairs]
+
+    def domain(self, keyword: Token, value: Node) -> list[Node]:
+        return [syntax.Assignment(*self.whole, self.name(keyword), value, keyword.value)]
+
+    def readings(self, keyword: Token, path: syntax.Text, headings: Any, noise: Any) -> list[Node]:
+        return [syntax.Readings(*self.whole, keyword.value, path, headings or (), noise or ())]
+
+    def equation(self, label: Any, members: Any, places: Any, where: Any, weight: Any) -> list[Node]:
+        return [syntax.Statement(*self.whole, label, members, places or (), where, weight)]
+
+    def coordinate(self, name: syntax.Name, interval: Any, flags: Any) -> Node:
+        return self._declaration(name, interval=interval, flags=flags)
+
+    def field(self, name: syntax.Name, parameters: Any, flags: Any) -> Node:
+        return self._declaration(name, parameters=parameters, flags=flags)
+
+    def definition(self, name: syntax.Name, parameters: Any, value: Node) -> Node:
+        return self._declaration(name, parameters=parameters, value=value)
+
+    def inferred(self, name: syntax.Name, value: Node, interval: Any) -> Node:
+        return self._declaration(name, value=value, interval=interval)
+
+    def pair(self, target: Node, value: Node) -> Node:
+        return syntax.Pair(*self._over(target, value), target, value)
+
+    def device(self, kind: Token, number: Token) -> Node:
+        return syntax.Text(*self._over(kind, number), f"{kind}:{number}")
+
+    def several(self, *items: Node) -> tuple[Node, ...]:
+        return items
+
+    def only(self, item: Any) -> Any:
+        return item
+
+    def conditional(self, *parts: Node) -> Node:
+        return syntax.Conditional(*self._over(parts[0], parts[-1]), parts[::2], parts[1::2])
+
+    def disjunction(self, *parts: Any) -> Node:
+        return self._chain(syntax.Logic, parts)
+
+    conjunction = disjunction
+
+    def comparison(self, *parts: Any) -> Node:
+        return self._chain(syntax.Comparison, parts)
+
+    def sum(self, *parts: Any) -> Node:
+        return self._chain(syntax.Sum, parts)
+
+    def product(self, *parts: Any) -> Node:
+        return self._chain(syntax.Product, parts)
+
+    def unary(self, operator: Token, operand: Node) -> Node:
+        return syntax.Unary(*self._over(operator, operand), _plain(operator), operand)
+
+    def power(self, base: Node, exponent: Node) -> Node:
+        return syntax.Power(*self._over(base, exponent), base, exponent)
+
+    def superscript(self, base: Node, exponent: Token) -> Node:
+        return self.power(base, self.number(exponent))
+
+    def prime(self, operand: Node, primes: Token) -> Node:
+        return syntax.Prime(*self._over(operand, primes), operand, len(_plain(primes)))
+
+    def index(self, operand: Node, indices: Any, closer: Token) -> Node:
+        return syntax.Index(*self._over(operand, closer), operand, indices)
+
+    def call(self, callee: Node, arguments: Any, places: Any, where: Any, closer: Token) -> Node:
+        return syntax.Call(*self._over(callee, closer), callee, arguments or (), places or (), where)
+
+    def group(self, opener: Token, inner: Node, closer: Token) -> Node:
+        return syntax.Group(*self._over(opener, closer), inner)
+
+    def vector(self, opener: Token, items: Any, closer: Token) -> Node:
+        return syntax.Vector(*self._over(opener, closer), items)
+
+    def number(self, token: Token) -> Node:
+        return syntax.Number(*self._over(token, token), _plain(token))
+
+    def name(self, token: Token) -> Node:
+        return syntax.Name(*self._over(token, token), token.value)
+
+    def text(self, token: Token) -> Node:
+        return syntax.Text(*self._over(token, token), token.value[1:-1])

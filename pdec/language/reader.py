@@ -1,0 +1,151 @@
+"""From a spec's text to a checked Spec, one kind of statement after another."""
+
+import itertools
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+import sympy as sp
+
+from pdec.errors import InputError, Source, Span
+from pdec.language import assignments
+from pdec.language.context import Context
+from pdec.language.coordinates import coordinate_of, read_inferred
+from pdec.language.definitions import check_definition
+from pdec.language.equations import read_equations
+from pdec.language.limits import MAX_CHARACTERS
+from pdec.language.measurements import read_measurements
+from pdec.language.names import Names
+from pdec.language.nodes import Normal
+from pdec.language.parser import parse_lone_expression, parse_statements
+from pdec.language.places import misplaced_normal
+from pdec.language.scope import Scope
+from pdec.language.shapes import declared_shape, read_shape
+from pdec.language.spec import Quantity, Shape, Spec
+from pdec.language.syntax import Assignment, Call, Declaration, Group, Name, Node, Readings, Statement, Vector
+from pdec.language.tensors import scalar
+
+
+def read_spec(path: str | os.PathLike[str], outputs: Sequence[str] = ()) -> Spec:
+    """Read and check a spec file. `outputs` are expressions to read beside it."""
+    return parse_spec(read_text(path), os.fspath(path), Path(path).parent, outputs)
+
+
+def read_text(path: str | os.PathLike[str]) -> str:
+    """A spec file's text, up to just past the limit on its length."""
+    try:
+        with open(path, encoding="utf-8-sig") as file:
+            return file.read(MAX_CHARACTERS + 1)
+    except UnicodeDecodeError as error:
+        span = Span(os.fspath(path), error.object.count(b"\n", 0, error.start) + 1)
+        raise InputError("this file is not UTF-8 text", span, "save it with the encoding UTF-8") from None
+    except OSError as error:
+        raise InputError(f"cannot read {os.fspath(path)}: {error.strerror}") from None
+
+
+def parse_spec(text: str, name: str = "spec.pde", folder: Path = Path("."), outputs: Sequence[str] = ()) -> Spec:
+    """Check a spec's text. Messages call it `name`, and its files are sought in `folder`."""
+    source = Source(name, re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")))
+    statements = parse_statements(source)
+    scope = _scope(statements, Path(folder))
+    if not scope.context.fields:
+        first = next((node.span for node in statements if isinstance(node, Statement)), source.span(1))
+        raise InputError("no field is declared, so there is nothing to solve for", first, "add one: `field u(x)`")
+    spec = _read(scope, source, statements, outputs)
+    _check_everything_is_used(scope, spec)
+    return spec
+
+
+def parse_expression(spec: Spec, text: str, extra: Mapping[str, sp.Symbol]) -> sp.Expr:
+    """Read one scalar with the names of a spec, and some more."""
+    scope = _scope(parse_statements(spec.source), spec.folder)
+    scope.context.tables.update(spec.tables)
+    scope.context.inside.update(spec.shapes)
+    scope.context.extents.update(spec.extents)
+    local = {name: scalar(symbol) for name, symbol in extra.items()}
+    return scope.within(local).scalar(parse_lone_expression(Source("<expression>", text)))
+
+
+def _scope(statements: list[Node], folder: Path) -> Scope:
+    names = Names(node for node in statements if isinstance(node, Declaration))
+    return Scope(Context(names, folder, has_domain=bool(_assignments(statements, "domain"))))
+
+
+def _assignments(statements: list[Node], kind: str) -> list[Assignment]:
+    return [node for node in statements if isinstance(node, Assignment) and node.kind == kind]
+
+
+def _read(scope: Scope, source: Source, statements: list[Node], outputs: Sequence[str]) -> Spec:
+    context, names = scope.context, scope.context.names
+    for declaration in names.of_kind("const", "let"):
+        check_definition(scope, declaration)
+    readings = [node for node in statements if isinstance(node, Readings)]
+    return Spec(
+        source=source,
+        folder=context.folder,
+        title=_title(source),
+        coordinates=tuple(coordinate_of(scope, axis) for axis in context.axes.values()),
+        fields=tuple(context.fields.values()),
+        inferred=tuple(read_inferred(scope, declaration) for declaration in names.of_kind("infer")),
+        domain=_domain(scope, source, _assignments(statements, "domain")),
+        equations=read_equations(scope, [node for node in statements if isinstance(node, Statement)]),
+        data=tuple(read_measurements(scope, node) for node in readings if node.kind == "data"),
+        references=tuple(read_measurements(scope, node) for node in readings if node.kind == "reference"),
+        exact=assignments.read_exact(scope, _assignments(statements, "exact")),
+        guesses=assignments.read_formulas(scope, _assignments(statements, "guess")),
+        ansatz=assignments.read_formulas(scope, _assignments(statements, "ansatz")),
+        settings=assignments.read_settings(scope, _assignments(statements, "set")),
+        outputs=tuple(quantity for text in outputs for quantity in _output(scope, text)),
+        # What follows has been gathered while reading the above.
+        shapes={shape.name: declared_shape(scope, shape) for shape in names.of_kind("shape")} | context.inside,
+        constants=tuple(context.constants),
+        extents=context.extents,
+        tables=context.tables,
+        warnings=tuple(context.warnings),
+    )
+
+
+def _title(source: Source) -> str:
+    """The opening comment, up to its first line without words."""
+    comments = (re.fullmatch(r"\s*#+(?!:)(.*\w.*)", line) for line in source.text.lstrip().split("\n"))
+    return " ".join(comment[1].strip() for comment in itertools.takewhile(bool, comments) if comment)
+
+
+def _domain(scope: Scope, source: Source, statements: list[Assignment]) -> Shape:
+    if len(statements) > 1:
+        message = f"the domain is given twice: it is already on line {statements[0].span.line}"
+        raise statements[1].error(message, "combine the shapes with `+`, `-` or `&`")
+    if statements:
+        return read_shape(scope, statements[0].value)
+    space = scope.context.names.of_kind("space")
+    return Shape("box", space[0].span if space else source.span(1))
+
+
+def _output(scope: Scope, text: str) -> Iterator[Quantity]:
+    node = parse_lone_expression(Source("<expression>", text))
+    tensor = scope.tensor(node)
+    with node.blamed():
+        if Normal in scope.context.facts(sp.Tuple(*tensor.items)).kinds:
+            raise misplaced_normal(f"integral({node.brief} on boundary)")
+    stem = node.text if not tensor.shape or isinstance(node, Name | Call | Group | Vector) else f"({node.text})"
+    for index, item in zip(itertools.product(*map(range, tensor.shape)), tensor.items, strict=True):
+        yield Quantity(f"{stem}{list(index) or ''}", item, node.span)
+
+
+def _check_everything_is_used(scope: Scope, spec: Spec) -> None:
+    sides = [side for equation in spec.equations for side in (equation.left, equation.right)]
+    measured = [quantity.expression for table in spec.data for quantity in table.quantities]
+    used = scope.context.facts(sp.Tuple(*sides, *measured, *(quantity.expression for quantity in spec.ansatz)))
+    unused = [(field.name, field.span) for field in spec.fields if field.name not in used.fields]
+    unused += [(constant.symbol, constant.span) for constant in spec.inferred if constant.symbol not in used.inferred]
+    for name, span in unused:
+        message = f"`{name}` appears in no equation and no data, so nothing determines it"
+        raise InputError(message, span, "give it an equation, or remove it")
+    listed = {axis for field in spec.fields for axis in field.coordinates}
+    for coordinate in spec.coordinates:
+        if coordinate.kind == "vary" and coordinate.symbol not in listed:
+            field = spec.fields[0]
+            usage = f"{field.name}({', '.join(map(str, (*field.coordinates, coordinate.symbol)))})"
+            message = f"no field lists `{coordinate.symbol}`, so the solution could not vary with it"
+            raise InputError(message, coordinate.span, f"write `field {usage}`, or make it a `const`")
