@@ -24,7 +24,7 @@ def function_fit() -> Columns:
 
 def brinkman(count: int, noise: float = 0.0) -> Columns:
     x = sensors(count)
-    return {"x": x, "u": 1 - np.cosh(20 * (x - 0.5)) / np.cosh(10) + np.random.default_rng(0).normal(0, noise, count)}
+    return {"x": x, "u": 1 - np.cosh(20 * (x - 0.5)) / np.cosh(10) + np.random.default_rng(1).normal(0, noise, count)}
 
 
 def reaction_rate(x: np.ndarray) -> Columns:
