@@ -4,6 +4,6 @@
 `calculus` build. `reader` goes through the statements and assembles the `spec`.
 """
 
-from pdec.language.reader import parse_expression, parse_spec, read_spec, read_text
+from pdec.language.reader import parse_expression, parse_spec, read_source, read_spec
 
-__all__ = ["parse_expression", "parse_spec", "read_spec", "read_text"]
+__all__ = ["parse_expression", "parse_spec", "read_source", "read_spec"]

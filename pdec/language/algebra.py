@@ -20,7 +20,7 @@ from pdec.language.nodes import Named
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _AT_ONCE = 32  # operands of a sum or product; its exact coefficient may grow with each of them
 _NEW_NODE_STEPS = 3
-_NUMERIC_STEPS = 10
+_SLOW_STEPS = 15  # for what SymPy works out numerically, or sorts
 
 
 class Algebra:
@@ -69,9 +69,8 @@ class Algebra:
         factors = sp.Mul.make_args(base)
         if any(self.facts(factor).value == 0 for factor in factors) and numbers.approximate(exponent).real < 0:
             raise InputError("division by zero", hint="with the constants as declared, the divisor comes to 0")
-        coefficient = abs(sp.Mul(*(factor for factor in factors if factor.is_number)))
-        if coefficient == 1 or self.facts(base).complex:
-            self.checked(sp.Pow(base, exponent, evaluate=False))
+        coefficient = abs(sp.Mul(*(factor for factor in factors if factor.is_number and factor.is_real)))
+        if coefficient == 1:
             return self.checked(sp.Pow(base, exponent))
         return self.multiply(self.power(coefficient, exponent), self.checked(sp.Pow(base / coefficient, exponent)))
 
@@ -101,7 +100,7 @@ class Algebra:
         return self.checked(sp.Rel(left, right, relation, evaluate=False))
 
     def join(self, connective: Callable[..., Boolean], *conditions: Boolean) -> Boolean:
-        self.spend(_NUMERIC_STEPS * sum(len(condition.args) for condition in conditions))
+        self.spend(_SLOW_STEPS * sum(len(condition.args) for condition in conditions))
         return self.checked(connective(*conditions))
 
     def choose(self, *cases: tuple[sp.Expr, Boolean]) -> sp.Expr:
@@ -171,7 +170,7 @@ class Algebra:
         return value
 
     def _numeric(self, function: Callable[..., sp.Expr], *arguments: sp.Expr) -> sp.Expr:
-        self.spend(1 if all(argument.is_Integer for argument in arguments) and function is sp.Pow else _NUMERIC_STEPS)
+        self.spend(1 if all(argument.is_Integer for argument in arguments) and function is sp.Pow else _SLOW_STEPS)
         return self.checked(numbers.apply(function, *map(self.constant, arguments)))
 
     def _combined(self, operation: Callable[..., sp.Expr], operands: Sequence[sp.Expr]) -> sp.Expr:

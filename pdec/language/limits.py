@@ -13,4 +13,4 @@ MAX_EQUATIONS = 1_000  # scalar ones, after chains and vectors are split
 MAX_SHAPE_PARTS = 1_000  # primitives in one shape
 MAX_COMPARED_CONDITIONALS = 4  # conditionals within one comparison
 MAX_EXPRESSION_NODES = 200_000  # in one expression, with its lets and sums written out
-MAX_STEPS = 300_000  # operations in reading a spec, with its sums and functions written out
+MAX_STEPS = 250_000  # operations in reading a spec, with its sums and functions written out

@@ -14,7 +14,7 @@ _BITS = MAX_DIGITS * 10 // 3
 _PRECISION = 30
 _EXACT_NODES = 24
 _EXACT_ROOTS = 4  # SymPy multiplies out the radicand of a higher root, at any cost
-_LIMIT = f"the limit is 1e{MAX_MAGNITUDE}"
+_RADICAND_BITS = 64  # and it tries to factorise every radicand
 
 
 def read_number(digits: str) -> sp.Rational:
@@ -39,7 +39,7 @@ def approximate(number: sp.Expr) -> complex:
     else:
         value = complex(number.evalf(_PRECISION))
     if not cmath.isfinite(value) or max(abs(value.real), abs(value.imag)) > 10.0**MAX_MAGNITUDE:
-        raise InputError(f"this value is too large: {_LIMIT}")
+        raise InputError(f"this value is too large: the limit is 1e{MAX_MAGNITUDE}")
     return value
 
 
@@ -58,9 +58,13 @@ def power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
     """A number to the power of a number: exact where that is cheap, and rounded elsewhere."""
     if base == 0 and approximate(exponent).real < 0:
         raise InputError("division by zero")
+    if exponent == -1 and base.is_Rational:
+        return sp.Rational(base.q, base.p)
     bits = sum(number.p.bit_length() + number.q.bit_length() for number in base.atoms(sp.Rational))
     small = abs(approximate(exponent)) * max(bits, 1) <= 4 * _BITS
-    simple_root = exponent.is_Rational and exponent.q <= _EXACT_ROOTS and not base.has(sp.Pow)
+    simple_root = (
+        exponent.is_Rational and exponent.q <= _EXACT_ROOTS and bits <= _RADICAND_BITS and not base.has(sp.Pow)
+    )
     if small and (exponent.is_Integer or simple_root):
         return base**exponent
     return rounded(base.evalf(_PRECISION) ** (exponent if exponent.is_Integer else exponent.evalf(_PRECISION)))

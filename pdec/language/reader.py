@@ -29,14 +29,15 @@ from pdec.language.tensors import scalar
 
 def read_spec(path: str | os.PathLike[str], outputs: Sequence[str] = ()) -> Spec:
     """Read and check a spec file. `outputs` are expressions to read beside it."""
-    return parse_spec(read_text(path), os.fspath(path), Path(path).parent, outputs)
+    source = read_source(path)
+    return parse_spec(source.text, source.name, Path(path).parent, outputs)
 
 
-def read_text(path: str | os.PathLike[str]) -> str:
+def read_source(path: str | os.PathLike[str]) -> Source:
     """A spec file's text, up to just past the limit on its length."""
     try:
         with open(path, encoding="utf-8-sig") as file:
-            return file.read(MAX_CHARACTERS + 1)
+            return Source(os.fspath(path), file.read(MAX_CHARACTERS + 1))
     except UnicodeDecodeError as error:
         span = Span(os.fspath(path), error.object.count(b"\n", 0, error.start) + 1)
         raise InputError("this file is not UTF-8 text", span, "save it with the encoding UTF-8") from None
