@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 import torch
@@ -59,6 +59,10 @@ class Domain:
             inside[inside] = touches(self._shape, unit[inside][:, frame.space], frame.hair)
         return inside
 
+    @overload
+    def region(self, region: Description, line: int, window: None = None) -> Region: ...
+    @overload
+    def region(self, region: Description, line: int, window: tuple[float, float] | None) -> Region | None: ...
     def region(self, region: Description, line: int, window: tuple[float, float] | None = None) -> Region | None:
         """The region that a manifest describes. None if it has points, but none in the window of time."""
         span = self._span(line)
@@ -92,6 +96,7 @@ class Domain:
         # A face in time or in a `vary` coordinate is a slice of the whole domain, not a part of its boundary.
         slices = [place for place in places if place["kind"] == "face" and place["axis"] not in frame.space]
         surfaces = [place for place in places if place not in slices]
+        groups: list[tuple[dict[int, float], list[Description]]]
         groups = [(pins | {place["axis"]: place["value"]}, []) for place in slices]
         where = partial(self._holds, region["where"]) if region.get("where") else None
         for pinned, on in groups + ([(pins, surfaces)] if surfaces or not slices else []):

@@ -88,7 +88,7 @@ class Rect(Primitive):
         return across * np.sign(2 * positions - self.low - self.high)
 
     def crossings(self, positions: Array, axis: int) -> Array:
-        hit = (np.delete(self._excess(positions), axis, axis=1) <= 0).all(axis=1)
+        hit = np.delete(self._excess(positions), axis, axis=1).max(axis=1, initial=0) <= 0
         return np.where(hit[:, None], self.marks(axis), np.nan)
 
     def bounds(self) -> tuple[Array, Array]:

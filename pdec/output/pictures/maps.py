@@ -1,0 +1,90 @@
+"""The pictures of the solution, its residuals and its errors."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from pdec.geometry.frame import Array
+from pdec.output.pictures.painters import Plot, Scale
+from pdec.output.pictures.quantities import (
+    Quantities,
+    Readings,
+    errors,
+    exact_blocks,
+    field_values,
+    fields,
+    residuals,
+    signed,
+)
+from pdec.output.pictures.sheet import Painter, sheet
+from pdec.output.pictures.views import Stage, View
+from pdec.runtime import Approximation
+
+Rows = list[list[Painter]]
+
+_CURVES = 5  # in a family
+
+
+def solution_figure(stage: Stage, approximation: Approximation) -> Figure:
+    return sheet([row for group in fields(approximation) for row in _solution_rows(stage, group)])
+
+
+def residual_figure(stage: Stage, approximation: Approximation) -> Figure:
+    return sheet([row for group in residuals(approximation) for row in _rows(stage, group, difference=True)])
+
+
+def error_figure(stage: Stage, approximation: Approximation, truth: Readings) -> Figure:
+    rows = [row for group in errors(approximation) for row in _rows(stage, group, difference=True)]
+    for field in stage.problem.manifest["fields"]:
+        name = field["name"]
+        if name in truth and name not in exact_blocks(stage.problem):
+            points, values = truth[name]
+            ((title, error),) = signed("error in", {name: field_values(approximation, points)[name] - values}).items()
+            plot = Plot(stage, View(stage.in_order(field["axes"])[:2]), title, Scale.of([error], difference=True))
+            rows.append([partial(plot.scattered, points, error)])
+    return sheet(rows)
+
+
+def grid_rows(
+    stage: Stage, views: Sequence[View], grids: Sequence[Mapping[str, Array]], scales: Mapping[str, Scale]
+) -> Rows:
+    """A row for each quantity and a panel for each view, with one colour bar at the row's end."""
+    return [
+        [
+            partial(Plot(stage, view, name, scale, bar=view is views[-1]).grid, grid[name])
+            for view, grid in zip(views, grids, strict=True)
+        ]
+        for name, scale in scales.items()
+    ]
+
+
+def common_scales(grids: Sequence[Mapping[str, Array]], difference: bool = False) -> dict[str, Scale]:
+    return {name: Scale.of([grid[name] for grid in grids], difference) for name in grids[0]}
+
+
+def _rows(stage: Stage, group: Quantities, difference: bool = False) -> Rows:
+    views = stage.views(group.axes)
+    grids = [group.on(stage, view) for view in views]
+    return grid_rows(stage, views, grids, common_scales(grids, difference))
+
+
+def _solution_rows(stage: Stage, group: Quantities) -> Rows:
+    """Over a line and time, curves at several times stand beside the map; over a `vary` coordinate, alone."""
+    axes = stage.in_order(group.axes)
+    if len(axes) != 2 or axes[1] in stage.frame.space:
+        return _rows(stage, group)
+    families = _families(stage, group, *axes)
+    if stage.is_varied(axes[1]):
+        return families
+    return [maps + curves for maps, curves in zip(_rows(stage, group), families, strict=True)]
+
+
+def _families(stage: Stage, group: Quantities, along: int, stepped: int) -> Rows:
+    views = [View((along,), {stepped: share}) for share in np.linspace(0, 1, _CURVES)]
+    curves = [(stage.position(view.held), group.on(stage, view)) for view in views]
+    return [
+        [partial(Plot(stage, View((along,)), name, scale).family, [(at, grid[name]) for at, grid in curves])]
+        for name, scale in common_scales([grid for _, grid in curves]).items()
+    ]

@@ -1,0 +1,133 @@
+"""What can be drawn over a problem's coordinates: fields, residuals and errors."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+
+from pdec.geometry.frame import Array
+from pdec.output.pictures.views import Stage, View
+from pdec.runtime import Approximation
+
+Readings = Mapping[str, tuple[Array, Array]]  # points (N, D) and values (N,)
+
+_CURVE, _MAP, _SLICE = 600, 240, 140  # points along a side
+# Derivatives cost more than values, and integrals far more.
+_DERIVED, _INTEGRATED = 0.5, 0.15
+
+
+@dataclass(frozen=True)
+class Quantities:
+    """Real functions of the same axes, evaluated together."""
+
+    axes: Sequence[int]
+    at: Callable[[Array], dict[str, Array]]
+    detail: float = 1.0  # the share of the usual points along a side that they are worth
+    where: Callable[[torch.Tensor], torch.Tensor] | None = None
+
+    def on(self, stage: Stage, view: View) -> dict[str, Array]:
+        """Their values on a view's grid, NaN where they have none."""
+        side = _CURVE if len(view.axes) == 1 else _SLICE if view.held else _MAP
+        grid = stage.points(view, int(side * self.detail) | 1)
+        points = grid.reshape(-1, grid.shape[-1])
+        shown = stage.holds(points, self.axes)
+        if self.where is not None:
+            shown &= self.where(torch.from_numpy(points)).numpy()
+        asked = shown.copy()
+        asked[0] = True  # so that there are names, even where a view misses the domain
+        images = {}
+        for name, values in self.at(points[asked]).items():
+            image = np.full(len(points), np.nan)
+            image[asked] = values
+            images[name] = np.where(shown & np.isfinite(image), image, np.nan).reshape(grid.shape[:-1])
+        return images
+
+
+def field_values(approximation: Approximation, points: Array) -> dict[str, Array]:
+    with torch.no_grad():
+        values = approximation(_tensor(approximation, points)).cpu().numpy()
+    fields = approximation.problem.manifest["fields"]
+    return {f["name"]: column if f.get("complex") else column.real for f, column in zip(fields, values.T, strict=True)}
+
+
+def block_values(approximation: Approximation, block: str, points: Array) -> dict[str, Array]:
+    terms = approximation.evaluate(block, _tensor(approximation, points))
+    return {name: values.detach().cpu().numpy() for name, values in terms.items()}
+
+
+def _tensor(approximation: Approximation, points: Array) -> torch.Tensor:
+    like = next(approximation.parameters())
+    return torch.as_tensor(points, dtype=like.dtype, device=like.device)
+
+
+def blocks(problem: Any, *kinds: str) -> list[dict[str, Any]]:
+    return [block for block in problem.manifest["blocks"] if block["kind"] in kinds]
+
+
+def fields(approximation: Approximation) -> list[Quantities]:
+    """A complex field is its size and its two parts."""
+
+    def parts(names: list[str], points: Array) -> dict[str, Array]:
+        values, found = field_values(approximation, points), {}
+        for name in names:
+            z = values[name]
+            found |= {f"|{name}|": abs(z), f"re({name})": z.real, f"im({name})": z.imag} if _complex(z) else {name: z}
+        return found
+
+    return [Quantities(axes, partial(parts, names)) for axes, names in _by_axes(approximation).items()]
+
+
+def residuals(approximation: Approximation) -> list[Quantities]:
+    def of_block(block: dict[str, Any]) -> Quantities:
+        def at(points: Array) -> dict[str, Array]:
+            return signed("residual of", block_values(approximation, block["name"], points))
+
+        where = problem.functions.get(block["region"].get("where"))
+        return Quantities(block["region"]["free"], at, block_detail(problem), where)
+
+    problem = approximation.problem
+    return [of_block(block) for block in blocks(problem, "equation") if block["region"]["free"]]
+
+
+def errors(approximation: Approximation) -> list[Quantities]:
+    """The fields that have an `exact`, less that."""
+    known = exact_blocks(approximation.problem)
+
+    def at(names: list[str], points: Array) -> dict[str, Array]:
+        found = field_values(approximation, points)
+        truth = block_values(approximation, known[names[0]], points)
+        return signed("error in", {name: found[name] - truth[name] for name in names})
+
+    groups = {axes: [name for name in names if name in known] for axes, names in _by_axes(approximation).items()}
+    return [Quantities(axes, partial(at, names), _DERIVED) for axes, names in groups.items() if names]
+
+
+def exact_blocks(problem: Any) -> dict[str, str]:
+    """The block that gives each field or constant that is known exactly."""
+    return {term["name"]: block["name"] for block in blocks(problem, "exact") for term in block["terms"]}
+
+
+def block_detail(problem: Any) -> float:
+    return _INTEGRATED if problem.manifest.get("quadrature") or problem.manifest.get("interval") else _DERIVED
+
+
+def signed(what: str, values: Mapping[str, Array]) -> dict[str, Array]:
+    """Differences under their titles; a complex one is drawn by its size."""
+    return {
+        f"|{what} {name}|" if _complex(v) else f"{what} {name}": abs(v) if _complex(v) else v
+        for name, v in values.items()
+    }
+
+
+def _complex(values: Array) -> bool:
+    return bool(np.iscomplexobj(values))
+
+
+def _by_axes(approximation: Approximation) -> dict[tuple[int, ...], list[str]]:
+    groups: dict[tuple[int, ...], list[str]] = {}
+    for field in approximation.problem.manifest["fields"]:
+        groups.setdefault(tuple(sorted(field["axes"])), []).append(field["name"])
+    return groups
