@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from pdec.geometry.frame import Array
-from pdec.geometry.patches import Facets, Patch, Slice, ragged
+from pdec.geometry.patches import Facets, Patch, ragged
 from pdec.geometry.shapes import Primitive
 
 _ASIDE = np.array([1e-11, 0.7548776662e-11])  # moves lines off edges and vertices, where they would count twice
@@ -83,10 +83,8 @@ class Polytope(Primitive):
         vertices = self._vertices[axis]
         return vertices if len(self._vertices) == 2 or len(vertices) <= _MOST_MARKS else super().marks(axis)
 
-    def patches(self, held: Slice) -> list[Patch]:
-        if not len(self._corners):
-            return []
-        return super().patches(held) if held else [Facets(self._corners, self._normals, self._measures)]
+    def skin(self) -> Patch | None:
+        return Facets(self._corners, self._normals, self._measures) if len(self._corners) else None
 
     def _pairs(self, positions: Array, axis: int) -> Iterator[tuple[Array, Array]]:
         if not len(self._corners):

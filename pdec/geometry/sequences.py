@@ -29,7 +29,7 @@ def _radical_inverse(n: int, base: int) -> Array:
     values, step = np.zeros(1), 1.0
     while len(values) < n:
         step /= base
-        values = (step * np.arange(base)[:, None] + values).ravel()
+        values = (step * np.arange(min(base, n // len(values) + 1))[:, None] + values).ravel()
     return values[:n]
 
 

@@ -10,6 +10,7 @@ from pdec.geometry.patches import Flat, Graph, Patch, Slice, Sphere
 from pdec.geometry.sequences import unit_points
 
 _SHEET_PROBES = 2048
+_OVERSIZED = 5  # sides of the cube
 
 
 class Shape(ABC):
@@ -53,9 +54,16 @@ class Primitive(Shape):
         """Where corners and tangent points lie along an axis."""
         return np.array([corner[axis] for corner in self.surface_bounds()])
 
+    def skin(self) -> Patch | None:
+        """The whole surface as one patch, where there is such a map."""
+        return None
+
     def patches(self, held: Slice) -> list[Patch]:
         """Patches that cover the surface's part in a slice once."""
         low, high = self.surface_bounds()
+        # Little of a shape much larger than the cube is in it, and graphs cover only that.
+        if not held and (high - low).max() <= _OVERSIZED and (skin := self.skin()):
+            return [skin]
         graphs: list[Patch] = []
         for axis in sorted(set(range(len(low))) - set(held)):
             base = Flat.within(low, high, {**held, axis: 0.0})
@@ -131,8 +139,8 @@ class Ball(Primitive):
     def bounds(self) -> tuple[Array, Array]:
         return self.centre - self.radii, self.centre + self.radii
 
-    def patches(self, held: Slice) -> list[Patch]:
-        return super().patches(held) if held or len(self.centre) == 1 else [Sphere(self.centre, self.radii)]
+    def skin(self) -> Patch | None:
+        return Sphere(self.centre, self.radii) if len(self.centre) > 1 else None
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,6 +9,7 @@ from pdec.geometry.patches import locate
 from pdec.geometry.pieces import Piece
 from pdec.geometry.sequences import unit_points
 
+_SAMPLER = "halton"  # Sobol points can all miss a thin band along a diagonal
 _BATCH = 2**16
 _PROBES = 2**11
 _SPARSE = 0.05  # below this share of hits, it pays to close in on them
@@ -59,12 +60,11 @@ def survey(piece: Piece, probes: int) -> Survey | None:
     if not len(hits):
         return None
     support = Support([_clusters(column) for column in _explore(piece, hits, rng).T])
-    closer = _measure(piece, support, max(probes // 4, 8 * _PROBES), rng)
-    return closer if closer.share else None
+    return _measure(piece, support, max(probes // 4, 8 * _PROBES), rng)
 
 
 def _measure(piece: Piece, support: Support, probes: int, rng: np.random.Generator) -> Survey:
-    found = piece.find(support.spread(unit_points(probes, piece.size, rng)))
+    found = piece.find(support.spread(unit_points(probes, piece.size, rng, _SAMPLER)))
     return Survey(piece, support, found.counts.mean(), found.density[found.counts].sum() / probes * support.volume)
 
 
@@ -73,7 +73,7 @@ def _search(piece: Piece, probes: int, rng: np.random.Generator) -> Array:
     marks = [piece.marks(parameter) for parameter in range(piece.size)]
     hits = []
     for _ in range(max(1, probes // _BATCH)):
-        parameters = unit_points(min(probes, _BATCH), piece.size, rng)
+        parameters = unit_points(min(probes, _BATCH), piece.size, rng, _SAMPLER)
         for column, ends in zip(parameters[len(parameters) // 2 :].T, marks, strict=True):
             column[:] = np.interp(column, np.linspace(0, 1, len(ends)), ends)
         hits.append(parameters[piece.find(parameters).counts])

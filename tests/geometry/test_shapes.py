@@ -219,6 +219,16 @@ def test_places_take_only_what_bounds_the_domain():
         region(plate, on(ball([-0.3, -0.5], 0.1)))
 
 
+def test_the_part_of_a_vast_shape_that_is_in_the_box_is_found():
+    assert measure(region(domain(3, ball([0, 0, -1e4], 1e4)), BOUNDARY), level=0) == pytest.approx(16, rel=1e-4)
+    assert measure(region(domain(2, polygon([[-1e6, 0], [1e6, 0], [0, 1e6]])), BOUNDARY)) == pytest.approx(6)
+
+
+def test_a_thin_diagonal_strut_is_found():
+    strut = domain(2, polygon([[-1, -1], [-0.9998, -1], [1, 1], [0.9998, 1]]))
+    assert measure(region(strut)) == pytest.approx(4e-4)
+
+
 def test_faces_that_two_parts_share_are_not_boundary():
     bar = domain(2, combine("union", rect([-1, 0], [0.1, 0.5]), rect([0.1, 0], [1, 0.5]), rect([-1, 0], [0, 0.5])))
     assert measure(region(bar, BOUNDARY)) == pytest.approx(5)
