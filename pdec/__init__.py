@@ -1,0 +1,30 @@
+"""A PDE compiler: text in, a readable gradient-enhanced PINN and its solution out.
+
+Each name is imported when it is first used, so that `import pdec` loads neither torch nor SymPy.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from pdec.errors import InputError
+
+if TYPE_CHECKING:
+    from pdec.api.loading import load
+    from pdec.api.problems import compile
+    from pdec.api.solution import Solution
+    from pdec.api.training import sample, train
+
+__all__ = ["InputError", "Solution", "compile", "load", "sample", "train"]
+__version__ = "0.1.0"
+
+_HOMES = {"Solution": "solution", "compile": "problems", "load": "loading", "sample": "training", "train": "training"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'pdec' has no attribute {name!r}")
+    return getattr(import_module(f"pdec.api.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,1 @@
+"""What a run leaves behind: its folder, progress display, pictures, report and exported files."""

@@ -1,0 +1,97 @@
+"""What can be asked of a solution, its fields or expressions in them, as arrays over any number of points."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+
+from pdec.api.problems import build, spec_of
+from pdec.api.space import Space
+from pdec.runtime import Approximation
+
+Columns = dict[str, np.ndarray]
+
+_CHUNK = 8192  # points at a time: a layer's activations then stay in the cache
+
+
+@dataclass(frozen=True)
+class Quantities:
+    space: Space
+    axes: tuple[int, ...]  # the coordinates that they depend on
+    compute: Callable[[np.ndarray], Columns]
+
+    def at(self, points: np.ndarray, inside: np.ndarray | None = None) -> Columns:
+        """Values at points (N, D), and NaN at those that are not `inside`."""
+        columns: Columns = {}
+        for start in range(0, max(len(points), 1), _CHUNK):
+            rows = np.arange(start, min(start + _CHUNK, len(points)))
+            rows = rows if inside is None else rows[inside[rows]]
+            chunk = points[rows] if len(rows) else self.space.middle[None]  # even no rows have names and types
+            for name, values in self.compute(chunk - self.space.turns(chunk)).items():
+                if name not in columns:
+                    columns[name] = np.full(len(points), np.nan, values.dtype)
+                columns[name][rows] = values
+        return columns
+
+
+def fields(approximation: Approximation, space: Space) -> Quantities:
+    @torch.no_grad()
+    def compute(points: np.ndarray) -> Columns:
+        values = approximation(as_points(approximation, points))
+        return {name: column.cpu().numpy() for name, column in by_field(approximation, values).items()}
+
+    return Quantities(space, space.axes, compute)
+
+
+def expressions(approximation: Approximation, space: Space, texts: Sequence[str]) -> Quantities:
+    """The spec is compiled again, with these expressions as outputs."""
+    trained = approximation.problem
+    problem = build(spec_of(trained, list(dict.fromkeys(texts))), trained.manifest["layout"])
+    blocks = [block for block in problem.manifest["blocks"] if block["kind"] == "output"]
+
+    def compute(points: np.ndarray) -> Columns:
+        columns: Columns = {}
+        for block in blocks:
+            distinct, places = _distinct(points, block["free"])
+            values = block_values(approximation, block["name"], distinct, problem)
+            columns |= {name: column[places] for name, column in values.items()}
+        return columns
+
+    return Quantities(space, tuple(sorted({axis for block in blocks for axis in block["free"]})), compute)
+
+
+def block_values(approximation: Approximation, block: str, points: np.ndarray, problem: Any = None) -> Columns:
+    terms = approximation.evaluate(block, as_points(approximation, points), problem=problem)
+    return {name: values.cpu().numpy() for name, values in terms.items()}
+
+
+def as_points(approximation: Approximation, points: Any) -> torch.Tensor:
+    """A tensor of the solution's type, on its device."""
+    weight = next(approximation.parameters())
+    return torch.as_tensor(points, dtype=weight.dtype, device=weight.device)
+
+
+def by_field(approximation: Approximation, values: torch.Tensor) -> dict[str, torch.Tensor]:
+    """Split the last axis. A real field stays real beside a complex one."""
+    columns = zip(approximation.problem.manifest["fields"], values.unbind(-1), strict=True)
+    return {field["name"]: column if field.get("complex") else column.real for field, column in columns}
+
+
+def real_columns(columns: Columns) -> Columns:
+    """A complex `h` becomes `re(h)` and `im(h)`."""
+    real: Columns = {}
+    for name, values in columns.items():
+        real |= {f"re({name})": values.real, f"im({name})": values.imag} if np.iscomplexobj(values) else {name: values}
+    return real
+
+
+def _distinct(points: np.ndarray, axes: Sequence[int]) -> tuple[np.ndarray, np.ndarray | slice]:
+    """An integral over space is worked out once for each time, not once for each point."""
+    if len(axes) == points.shape[1]:
+        return points, slice(None)
+    if not axes:
+        return points[:1], np.zeros(len(points), dtype=int)
+    _, first, places = np.unique(points[:, axes], axis=0, return_index=True, return_inverse=True)
+    return points[first], places.ravel()

@@ -1,0 +1,211 @@
+"""What training returns, and what a run folder opens as."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from pdec.api import quantities, reporting
+from pdec.api.exporting import SUFFIXES, Where, default_grid, write_values
+from pdec.api.problems import Problem, settings_for
+from pdec.api.quantities import Columns, Quantities, as_points, by_field
+from pdec.api.space import ROUNDING, Space
+from pdec.api.storing import Origin, describe
+from pdec.errors import InputError
+from pdec.output.claims import begun, claimed
+from pdec.output.display import as_html, as_text, verdict_rows
+from pdec.output.onnx_model import write_onnx
+from pdec.output.run_folder import RunFolder
+from pdec.runtime import Outcome
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Outside = Literal["error", "nan"]
+PathLike = str | os.PathLike[str]
+
+
+class Solution(nn.Module):
+    """The trained fields, as a function of the coordinates."""
+
+    def __init__(self, outcome: Outcome, origin: Origin, folder: Path | None = None) -> None:
+        super().__init__()
+        self.approximation = outcome.approximation
+        self.outcome = outcome
+        self.folder = folder
+        self._origin = origin
+        self._space = Space(self.problem)
+        self._compiled: dict[tuple[str, ...], Quantities] = {}
+
+    @property
+    def problem(self) -> Problem:
+        return self.approximation.problem
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """What a run's summary.json holds."""
+        return self.outcome.summary
+
+    @property
+    def inferred(self) -> dict[str, float]:
+        return dict(self.approximation.inferred)
+
+    @property
+    def falls_short(self) -> bool:
+        """Whether there was a tolerance, and it was not met."""
+        return not self.summary["converged"] and settings_for(self.problem, self._origin.settings).tolerance > 0
+
+    def forward(self, points: Any = None, /, *, outside: Outside = "error", **coordinates: Any) -> Any:
+        """`solution(x=xs, t=0.5)` maps each field to its values; `solution(points)` is (..., fields).
+
+        Coordinates broadcast, and may come as one mapping. Tensors give differentiable tensors, anything else NumPy
+        arrays. A point outside the domain is an error, or NaN with `outside="nan"`.
+        """
+        columns = self._columns(points, coordinates, self._space.axes)
+        if any(isinstance(column, Tensor) for column in columns.values()):
+            values = self._differentiable(columns, outside)
+            return by_field(self.approximation, values) if _is_named(points) else values
+        arrays = self._arrays(self.quantities(), columns, outside)
+        return arrays if _is_named(points) else np.stack(list(arrays.values()), axis=-1)
+
+    def evaluate(
+        self, expression: str, points: Any = None, /, *, outside: Outside = "error", **coordinates: Any
+    ) -> Any:
+        """An expression in the spec's language, as a NumPy array; a vector's components lie along the last axis.
+
+        Points are given as to the solution itself, but only the coordinates that the expression depends on are needed.
+        """
+        wanted = self.quantities([expression])
+        arrays = list(self._arrays(wanted, self._columns(points, coordinates, wanted.axes), outside).values())
+        return arrays[0][()] if len(arrays) == 1 else np.stack(arrays, axis=-1)
+
+    def quantities(self, expressions: Sequence[str] = ()) -> Quantities:
+        """The expressions, compiled, or the fields if there are none."""
+        if not expressions:
+            return quantities.fields(self.approximation, self._space)
+        if (key := tuple(expressions)) not in self._compiled:
+            self._compiled[key] = quantities.expressions(self.approximation, self._space, key)
+        return self._compiled[key]
+
+    def plot(self, picture: str = "solution", path: PathLike | None = None) -> "Figure":
+        """One of the run's pictures as a matplotlib figure, also saved if there is a `path`."""
+        figure = reporting.draw(self.outcome, picture)
+        if path is not None:
+            reporting.save_figure(figure, Path(path))
+        return figure
+
+    def animate(self, path: PathLike) -> None:
+        """Save the fields over time as a moving picture."""
+        reporting.save_animation(self.outcome, Path(path))
+
+    def export(
+        self,
+        path: PathLike,
+        *expressions: str,
+        grid: int | Sequence[int] | None = None,
+        at: PathLike | None = None,
+        fix: Mapping[str, float | str] | None = None,
+        outside: Outside = "error",
+    ) -> None:
+        """Write values (.csv, .npz, .vtu, .vtk) on a grid or at a table's points, or the model itself (.onnx)."""
+        path, where = Path(path), Where(None if at is None else Path(at), grid, fix or {}, _is_lenient(outside))
+        if path.suffix.lower() not in SUFFIXES:
+            raise InputError(f"cannot tell what to write to {path}", hint="end its name in " + ", ".join(SUFFIXES))
+        if path.suffix.lower() == ".onnx":
+            if expressions or where != Where():
+                raise InputError("an ONNX file holds the fields everywhere, so it takes no expressions or points")
+            return write_onnx(self.approximation, path, ROUNDING)
+        wanted = self.quantities(expressions)
+        if at is None and grid is None:
+            free = set(wanted.axes) - {self._space.axis(name) for name in where.fix}
+            where = replace(where, grid=default_grid(len(free)))
+        return write_values(wanted, where, path)
+
+    def save(self, path: PathLike) -> None:
+        """Write a run folder that `pdec.load` and the commands open. An earlier run there is moved aside."""
+        record, inputs = describe(self.problem, self._origin)
+        with claimed(path) as folder, begun(folder, record, inputs):
+            self.write_results(folder)
+
+    def write_results(self, folder: RunFolder) -> None:
+        folder.write_outcome(self.outcome)
+        reporting.write_report(self.outcome, folder.path)
+        self.folder = folder.path
+
+    def __repr__(self) -> str:
+        return f"Solution of {self.problem.manifest['source']['name']}\n{as_text(verdict_rows(self.summary))}"
+
+    def _repr_html_(self) -> str:
+        rows = [*verdict_rows(self.summary), ("reason", self.summary["reason"])]
+        return as_html(rows) + reporting.inline_picture(self.outcome)
+
+    def _columns(self, points: Any, coordinates: Mapping[str, Any], needed: Sequence[int]) -> dict[int, Any]:
+        """What was given for each axis."""
+        names = ", ".join(self._space.names)
+        if _is_named(points):
+            named = {**({} if points is None else points), **coordinates}
+            columns = {self._space.axis(name): values for name, values in named.items()}
+            self._space.require(needed, columns, f"the coordinates are {names}")
+            return columns
+        points = points if isinstance(points, Tensor) else _as_array(points)
+        if coordinates or points.ndim == 0 or points.shape[-1] != len(self._space.axes):
+            hint = f"or give every coordinate by name: {self._space.names[0]}=..."
+            raise InputError(
+                f"points must have one column for each of {names}, not shape {(*points.shape,)}", hint=hint
+            )
+        return {axis: points[..., axis] for axis in self._space.axes}
+
+    def _arrays(self, wanted: Quantities, columns: Mapping[int, Any], outside: Outside) -> Columns:
+        points, shape, inside = self._locate(columns, outside)
+        return {name: values.reshape(shape) for name, values in wanted.at(points, inside).items()}
+
+    def _differentiable(self, columns: Mapping[int, Any], outside: Outside) -> Tensor:
+        plain, shape, inside = self._locate(columns, outside)
+        given = (as_points(self.approximation, columns[axis]).expand(shape) for axis in self._space.axes)
+        points = torch.stack(list(given), dim=-1).reshape(plain.shape)
+        points = points - as_points(self.approximation, self._space.turns(plain))
+        if inside is None:
+            values = self.approximation(points)
+        else:  # points outside never reach the model, where they could spoil the others' gradients
+            kept = torch.as_tensor(inside, device=points.device)
+            found = self.approximation(points[kept])
+            values = found.new_full((len(points), found.shape[-1]), torch.nan).index_put((kept,), found)
+        return values.reshape(*shape, values.shape[-1])
+
+    def _locate(
+        self, columns: Mapping[int, Any], outside: Outside
+    ) -> tuple[np.ndarray, tuple[int, ...], np.ndarray | None]:
+        """The points as (N, D), the shape that they broadcast to, and which are inside if some may not be."""
+        arrays = {axis: _as_array(column) for axis, column in columns.items()}
+        try:
+            shape = np.broadcast_shapes(*(array.shape for array in arrays.values()))
+        except ValueError:
+            shapes = ", ".join(f"{self._space.names[axis]} {array.shape}" for axis, array in arrays.items())
+            raise InputError(f"these shapes do not broadcast: {shapes}", hint="for a grid, pass x[:, None]") from None
+        points = self._space.points(arrays, shape)
+        if _is_lenient(outside):
+            return points, shape, self._space.contains(points, arrays)
+        self._space.refuse_outside(points, arrays, 'outside="nan" gives NaN at such points')
+        return points, shape, None
+
+
+def _is_named(points: Any) -> bool:
+    return points is None or hasattr(points, "keys")
+
+
+def _is_lenient(outside: str) -> bool:
+    if outside not in ("error", "nan"):
+        raise InputError(f'`outside` must be "error" or "nan", not {outside!r}')
+    return outside == "nan"
+
+
+def _as_array(values: Any) -> np.ndarray:
+    array = values.numpy(force=True) if isinstance(values, Tensor) else np.asarray(values)
+    if array.dtype.kind not in "iuf":
+        raise InputError(f"coordinates must be real numbers, not {array.dtype.name}")
+    return array

@@ -1,0 +1,161 @@
+"""`pdec.train` and `pdec.sample`: the runtime, with readings, observers and a run folder around it."""
+
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+from pdec import runtime
+from pdec.api.accuracy import with_true_errors
+from pdec.api.loading import load
+from pdec.api.problems import Problem, SpecLike, as_problem, settings_for
+from pdec.api.readings import Readings, read_readings
+from pdec.api.resuming import continued, earlier_origin
+from pdec.api.solution import PathLike, Solution
+from pdec.api.specs import tell
+from pdec.api.storing import Origin, describe
+from pdec.errors import Diagnostic, InputError
+from pdec.output.claims import begun, claimed, has_results
+from pdec.output.display import live_progress
+from pdec.output.run_folder import RunFolder
+from pdec.runtime import Approximation, Progress
+from pdec.settings import read_setting
+
+CHECKPOINT_SECONDS = 10.0
+
+Observer = Callable[[Progress], bool | None]
+
+
+def sample(problem: Problem | SpecLike, **settings: Any) -> Any:
+    """A batch of points and readings for `problem(net, batch)`. The settings are those of `train`."""
+    problem = as_problem(problem)
+    return runtime.sample(problem, settings_for(problem, settings), read_readings(problem))
+
+
+def train(
+    problem: Problem | SpecLike,
+    *,
+    const: Mapping[str, object] | None = None,
+    net: Any = None,
+    start: Solution | PathLike | None = None,
+    callbacks: Observer | Iterable[Observer] = (),
+    out: PathLike | None = None,
+    resume: bool = False,
+    progress: bool | None = None,
+    **settings: Any,
+) -> Solution:
+    """Solve a problem, or a spec with the constants in `const` changed. Other keywords are settings.
+
+    `net` is a network of your own, and `start` an earlier solution or run to begin from. Each callback is given a
+    `Progress` as training goes, and stops it by returning True; so does Ctrl-C. A run folder is written only at `out`,
+    and `resume` continues the one there. `progress` turns the live display on or off.
+    """
+    given = {name: read_setting(name, value) for name, value in settings.items() if value is not None}
+    origin = Origin({name: str(value) for name, value in (const or {}).items()}, given, net is not None)
+    if resume:
+        if out is None:
+            raise InputError("there is nothing to resume without a run folder", hint="name it with out=")
+        origin = earlier_origin(out, origin)
+    problem = as_problem(problem, origin.constants)
+    job = _Job(
+        problem,
+        origin,
+        read_readings(problem),
+        read_readings(problem, "reference"),
+        net,
+        _approximation(start),
+        [callbacks] if callable(callbacks) else list(callbacks),
+        progress,
+    )
+    return job.solve() if out is None else _solve_in(out, job, resume)
+
+
+@dataclass(frozen=True)
+class _Job:
+    problem: Problem
+    origin: Origin
+    readings: Readings
+    references: Readings  # read now, so that a faulty table does not wait for the end of training
+    net: Any
+    start: Approximation | None
+    callbacks: Sequence[Observer]
+    progress: bool | None
+
+    def solve(self, folder: RunFolder | None = None, state: Any = None) -> Solution:
+        settings = settings_for(self.problem, self.origin.settings)
+        with _stop_requests() as stop, live_progress(settings, self.progress) as show:
+            watch = _Watch([show, *self.callbacks], stop, folder)
+            outcome = runtime.train(
+                self.problem, settings, self.readings, net=self.net, start=self.start, state=state, observe=watch
+            )
+            solution = Solution(with_true_errors(outcome, self.references), self.origin)
+            if folder:
+                solution.write_results(folder)
+        tell(*outcome.notes)
+        if solution.falls_short:
+            tell(Diagnostic(f"not converged: {outcome.summary['reason']}", severity="warning"))
+        return solution
+
+
+@dataclass
+class _Watch:
+    """The runtime's one observer. It saves at the first step, every few seconds, and before it stops the run."""
+
+    observers: Sequence[Observer]
+    stop: threading.Event
+    folder: RunFolder | None
+    due: float = 0.0
+
+    def __call__(self, progress: Progress) -> bool:
+        answers = [observer(progress) for observer in self.observers]
+        stopping = any(answers) or self.stop.is_set()
+        if self.folder and (stopping or time.monotonic() >= self.due):
+            self.folder.write_checkpoint(progress.state())
+            if self.due and not stopping:  # so that even a killed run can be evaluated
+                self.folder.write_outcome(progress.outcome())
+            self.due = time.monotonic() + CHECKPOINT_SECONDS
+        return stopping
+
+
+def _solve_in(out: PathLike, job: _Job, resume: bool) -> Solution:
+    record, inputs = describe(job.problem, job.origin)
+    with claimed(out) as folder:
+        if resume and has_results(folder):
+            problem, state = continued(folder, job.problem, record, inputs)
+            return replace(job, problem=problem, start=None).solve(folder, state)
+        if resume:
+            tell(Diagnostic(f"{out} has no checkpoint, so training starts from the beginning", severity="note"))
+        with begun(folder, record, inputs) as aside:
+            solution = job.solve(folder)
+        if aside:
+            tell(Diagnostic(f"the earlier run in {out} was moved to {aside.name}, beside it", severity="note"))
+        return solution
+
+
+def _approximation(start: Solution | PathLike | None) -> Approximation | None:
+    if isinstance(start, str | os.PathLike):
+        start = load(start)
+    if start is not None and not isinstance(start, Solution):
+        raise InputError(f"`start` must be a solution or a run folder, not {type(start).__name__}")
+    return None if start is None else start.approximation
+
+
+@contextmanager
+def _stop_requests() -> Iterator[threading.Event]:
+    """Turn the first Ctrl-C or SIGTERM into a request to stop after this step. A second acts as usual."""
+    stop = threading.Event()
+
+    def request(number: int, frame: object) -> None:
+        stop.set()
+        handlers.close()
+
+    with ExitStack() as handlers:
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM):
+                if signal.getsignal(number) not in (None, signal.SIG_IGN):
+                    handlers.callback(signal.signal, number, signal.signal(number, request))
+        yield stop

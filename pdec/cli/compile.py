@@ -1,0 +1,38 @@
+"""`pdec compile`"""
+
+from pathlib import Path
+
+import click
+
+from pdec.cli.options import PATH, const_option
+from pdec.cli.status import Status
+from pdec.errors import InputError
+
+
+@click.command("compile")
+@click.argument("specs", nargs=-1, required=True, type=PATH, metavar="SPEC...")
+@click.option(
+    "-o", "--out", type=PATH, default="generated", metavar="DIR", help="Where to write.  [default: generated]"
+)
+@click.option("--check", is_flag=True, help="Write nothing; exit with status 1 if a module is not current.")
+@const_option
+def compile_command(specs: tuple[Path, ...], out: Path, check: bool, const: dict[str, str]) -> None:
+    """Write each spec as a PyTorch module, DIR/NAME.py."""
+    from pdec.api.modules import is_current, module_text, write_module
+
+    sources: dict[Path, Path] = {}
+    for spec in specs:
+        if sources.setdefault(target := out / f"{spec.stem}.py", spec) != spec:
+            raise InputError(f"{sources[target]} and {spec} would both be written to {target}")
+    modules = {target: module_text(spec, out, const) for target, spec in sources.items()}
+    stale = [target for target, text in modules.items() if not is_current(target, text)]
+    for target, text in modules.items():
+        if target not in stale:
+            click.echo(f"{target} is current")
+        elif check:
+            click.echo(f"{target} is {'out of date' if target.exists() else 'missing'}")
+        else:
+            write_module(target, text)
+            click.echo(f"wrote {target}")
+    if check and stale:
+        raise click.exceptions.Exit(Status.OUT_OF_DATE)

@@ -1,0 +1,30 @@
+"""`pdec train`"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import pdec
+from pdec.cli.options import PATH, const_option, setting_options
+from pdec.cli.status import Status
+
+
+@click.command("train")
+@click.argument("spec", type=PATH)
+@click.option("--out", "-o", type=PATH, metavar="DIR", help="The run folder.  [default: runs/NAME]")
+@const_option
+@click.option("--resume", is_flag=True, help="Continue the run in that folder from its last checkpoint.")
+@click.option("--start", type=PATH, metavar="RUN", help="Begin from this run's solution.")
+@setting_options
+def train_command(
+    spec: Path, out: Path | None, const: dict[str, str], resume: bool, start: Path | None, **settings: Any
+) -> None:
+    """Compile a spec and solve it. An earlier run in the folder is moved aside; Ctrl-C saves and stops."""
+    from pdec.output.display import as_text, verdict_rows
+
+    out = out or Path("runs") / spec.stem
+    solution = pdec.train(spec, const=const, out=out, resume=resume, start=start, **settings)
+    click.echo(as_text([*verdict_rows(solution.summary), ("run", str(out))]))
+    if solution.falls_short:
+        raise click.exceptions.Exit(Status.NOT_CONVERGED)

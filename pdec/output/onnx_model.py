@@ -1,0 +1,114 @@
+"""A solution as an ONNX model, from `points` (N, coordinates) to `fields` (N, columns)."""
+
+import copy
+import logging
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from pdec.errors import InputError
+from pdec.output.extras import export_library
+from pdec.output.files import write_file
+from pdec.output.real_arithmetic import RealArithmetic
+from pdec.runtime import Approximation
+
+# ONNX Runtime has these in float32 alone.
+_SINGLE = {"Erf", "Tan", "Asin", "Acos", "Atan", "Asinh", "Acosh", "Atanh"}
+_ANY_COUNT = ({0: torch.export.Dim.DYNAMIC},)
+
+
+class _Boxed(nn.Module):
+    """The fields as real columns: wrapped where periodic, and NaN outside the bounding box."""
+
+    def __init__(self, approximation: Approximation, slack: float) -> None:
+        super().__init__()
+        self.approximation, self.slack = approximation, slack
+        self.fields = approximation.problem.manifest["fields"]
+        self.coordinates = approximation.problem.manifest["coordinates"]
+
+    def forward(self, points: Tensor) -> Tensor:
+        columns, inside = [], torch.ones_like(points[:, 0], dtype=torch.bool)
+        for coordinate, column in zip(self.coordinates, points.unbind(1), strict=True):
+            low, width = coordinate["low"], coordinate["high"] - coordinate["low"]
+            if coordinate.get("periodic"):
+                column = column - width * torch.floor((column - low) / width)
+            inside = inside & (((column - low) / width - 0.5).abs() <= 0.5 + self.slack)
+            columns.append(column)
+        parts = []
+        for field, values in zip(self.fields, self.approximation(torch.stack(columns, 1)).unbind(1), strict=True):
+            parts += [values.real, values.imag] if field.get("complex") else [values.real]
+        return torch.where(inside[:, None], torch.stack(parts, 1), torch.nan)
+
+    def names(self) -> dict[str, str]:
+        forms = {False: "{0}", True: "re({0}),im({0})"}
+        return {
+            "coordinates": ",".join(coordinate["name"] for coordinate in self.coordinates),
+            "fields": ",".join(forms["complex" in field].format(field["name"]) for field in self.fields),
+        }
+
+
+def write_onnx(approximation: Approximation, path: Path, slack: float) -> None:
+    """`slack` is the share of the box by which a point may lie beyond it."""
+    onnx, _ = export_library("onnx"), export_library("onnxscript")
+    boxed = _Boxed(copy.deepcopy(approximation).cpu().requires_grad_(False), slack).eval()
+    example = next(approximation.parameters()).new_zeros(7, len(boxed.coordinates), device="cpu")
+    try:
+        with _quietly():
+            model = _translated(boxed, example)
+    except Exception as fault:  # torch has no one class for what it cannot trace
+        cause = str(fault).strip().split("\n")[0]
+        raise InputError(f"ONNX cannot express this solution: {cause}", hint="export its values instead") from fault
+    if example.dtype == torch.float64:
+        _narrow_special_functions(onnx, model.graph)
+    for node in model.graph.node:
+        del node.metadata_props[:]  # stack traces, with this machine's paths
+    onnx.helper.set_model_props(model, boxed.names())
+    write_file(path, model.SerializeToString())
+
+
+def _translated(module: nn.Module, example: Tensor) -> Any:
+    traced = torch.export.export(module, (example,), dynamic_shapes=_ANY_COUNT).run_decompositions({})
+    program = torch.onnx.export(
+        RealArithmetic(traced.module(), example.dtype).eval(),
+        (example,),
+        input_names=["points"],
+        output_names=["fields"],
+        dynamic_shapes=({0: "N"},),
+        optimize=False,  # it takes a factor near 1 for 1
+        verbose=False,
+    )
+    assert program is not None
+    return program.model_proto
+
+
+def _narrow_special_functions(onnx: Any, graph: Any) -> None:
+    make, types, nodes = onnx.helper.make_node, onnx.TensorProto, []
+    for node in graph.node:
+        if node.op_type in _SINGLE:
+            argument, result = f"{node.output[0]}_argument", f"{node.output[0]}_single"
+            nodes += [
+                make("Cast", node.input, [argument], to=types.FLOAT),
+                make(node.op_type, [argument], [result]),
+                make("Cast", [result], node.output, to=types.DOUBLE),
+            ]
+        else:
+            nodes.append(node)
+    del graph.node[:]
+    graph.node.extend(nodes)
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """The exporter remarks on its own internals."""
+    level = logging.root.manager.disable
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logging.disable(level)
