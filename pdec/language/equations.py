@@ -37,7 +37,7 @@ def _split(scope: Scope, statement: Statement) -> Iterator[Equation]:
     """One equation for each slice, each member but the last, and each component."""
     for member in statement.members:
         _check_conditional(member)
-    *members, last = aligned([scope.tensor(member) for member in statement.members])
+    *sides, last = aligned([scope.tensor(member) for member in statement.members])
     places, slices = read_places(scope, statement.places)
     region = Region((), places, read_where(scope, statement.where))
     label = statement.label.name if statement.label else ""
@@ -45,8 +45,8 @@ def _split(scope: Scope, statement: Statement) -> Iterator[Equation]:
         label, sp.S.Zero, sp.S.Zero, region, (), False, _weight(scope, statement), statement.text, statement.span
     )
     for pins in [(pin,) for pin in slices] or [()]:
-        for node, member in zip(statement.members, members, strict=False):
-            for left, right in zip(member.items, last.items, strict=True):
+        for node, side in zip(statement.members, sides, strict=False):
+            for left, right in zip(side.items, last.items, strict=True):
                 if not _is_identity(scope, left, right):
                     equation = replace(blank, left=left, right=right, region=replace(region, pins=pins))
                     yield _placed(scope, equation, (statement.members[-1], node))

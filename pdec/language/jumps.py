@@ -20,9 +20,10 @@ if TYPE_CHECKING:
     from pdec.language.scope import Scope
 
 Point = dict[sp.Symbol, float]
+Function = Callable[[Point], complex]
 
 _STEPS_A_NODE = 2
-_SAMPLES = 24
+_SAMPLES = 12
 _BISECTIONS = 30
 _SMALLEST_JUMP = 1e-5  # of the coefficient's size
 
@@ -57,6 +58,9 @@ def jumps(scope: Scope, coefficient: sp.Expr, axes: set[sp.Symbol]) -> bool:
         return False
     if any(issubclass(kind, Inert) and kind is not Named for kind in context.facts(coefficient).kinds):
         return True
+    plain = context.algebra.unnamed(coefficient)
+    if isinstance(plain, sp.Piecewise) and not any(context.facts(piece).coordinates for piece, _ in plain.args):
+        return True
     points = _sample(scope, coefficient)
     return any(_jumps_across(_function(scope, level), _function(scope, coefficient), points) for level in levels)
 
@@ -88,7 +92,7 @@ def _sample(scope: Scope, coefficient: sp.Expr) -> list[Point]:
     ]
 
 
-def _function(scope: Scope, expression: sp.Expr) -> Callable[[Point], complex]:
+def _function(scope: Scope, expression: sp.Expr) -> Function:
     """Its value at a point, or NaN where it has none."""
     facts, algebra = scope.context.facts, scope.context.algebra
 
@@ -109,19 +113,22 @@ def _function(scope: Scope, expression: sp.Expr) -> Callable[[Point], complex]:
         try:
             return numbers.approximate(value(expression, point))
         except (InputError, TypeError, ValueError):  # SymPy's own, for a complex value where it needs a real one
-            algebra.spend(0)
+            algebra.spend(0)  # running out of steps is still an error
             return complex("nan")
 
     return at
 
 
-def _jumps_across(level: Callable[[Point], complex], value: Callable[[Point], complex], points: list[Point]) -> bool:
-    sides = {level(point).real > 0: point for point in points}
-    if len(sides) < 2:  # a piece too small for the sample to find
-        return True
-    size = max(abs(value(point)) for point in sides.values())
+def _jumps_across(level: Function, value: Function, points: list[Point]) -> bool:
+    above = [point for point in points if level(point).real > 0]
+    below = [point for point in points if point not in above]
+    # With no crossing to examine, there may still be a piece that is too small for the sample to find.
+    return not (above and below) or any(_jumps_between(level, value, *ends) for ends in zip(above, below, strict=False))
+
+
+def _jumps_between(level: Function, value: Function, above: Point, below: Point) -> bool:
+    size = max(abs(value(above)), abs(value(below)))
     for _ in range(_BISECTIONS):
-        middle = {symbol: (sides[True][symbol] + sides[False][symbol]) / 2 for symbol in points[0]}
-        sides[level(middle).real > 0] = middle
-    first, second = (value(point) for point in sides.values())
-    return abs(first - second) > _SMALLEST_JUMP * max(size, abs(first))
+        middle = {symbol: (above[symbol] + below[symbol]) / 2 for symbol in above}
+        above, below = (middle, below) if level(middle).real > 0 else (above, middle)
+    return abs(value(above) - value(below)) > _SMALLEST_JUMP * max(size, abs(value(above)))

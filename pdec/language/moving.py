@@ -55,11 +55,12 @@ def is_argument(scope: Scope, axis: sp.Symbol, value: sp.Expr) -> bool:
 def _at(scope: Scope, node: sp.Expr, moves: Mapping[sp.Symbol, sp.Expr]) -> sp.Expr:
     context = scope.context
     axes = [axis for axis in context.ordered(context.facts(node).coordinates) if axis in moves]
-    values = [_argument(scope, axis, context.algebra.unnamed(moves[axis])) for axis in axes]
+    values = [_argument(scope, node, axis, context.algebra.unnamed(moves[axis])) for axis in axes]
     return context.algebra.checked(At(node, sp.Tuple(*axes), sp.Tuple(*values)))
 
 
-def _argument(scope: Scope, axis: sp.Symbol, value: sp.Expr) -> sp.Expr:
+def _argument(scope: Scope, node: sp.Expr, axis: sp.Symbol, value: sp.Expr) -> sp.Expr:
     if not is_argument(scope, axis, value):
         raise InputError(f"a field or a derivative cannot be taken at this value of `{axis}`", hint=ARGUMENT_RULE)
-    return value if scope.context.facts(value).value is None else position_on(scope, axis, value)
+    facts = scope.context.facts
+    return position_on(scope, axis, value) if facts(node).fields and facts(value).value is not None else value

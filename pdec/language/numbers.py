@@ -35,7 +35,7 @@ def approximate(number: sp.Expr) -> complex:
     if number.is_Rational:
         value = complex(number.p / number.q) if abs(number.p) <= number.q * 10**MAX_MAGNITUDE else cmath.inf
     elif number.has(sp.nan, sp.zoo, sp.oo, -sp.oo, sp.AccumBounds):
-        raise InputError("this value is infinite or undefined", "look for a division by zero, or a logarithm of zero")
+        raise InputError("this value is infinite or undefined", hint="look for a division by zero, or `log(0)`")
     else:
         value = complex(number.evalf(_PRECISION))
     if not cmath.isfinite(value) or max(abs(value.real), abs(value.imag)) > 10.0**MAX_MAGNITUDE:
