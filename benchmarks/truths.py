@@ -55,7 +55,7 @@ def epidemic(t: Array) -> Fields:
 
 
 @truth
-def flame_front(x: Array, t: Array, resolution: int = 48) -> Fields:
+def flame_front(x: Array, t: Array, resolution: int = 32) -> Fields:
     """Fourier collocation."""
     angles = np.linspace(0, 2 * np.pi, 2 * resolution, endpoint=False)
     k = 2 * np.pi / 22 * np.arange(resolution + 1)

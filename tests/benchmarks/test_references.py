@@ -6,6 +6,7 @@ import pytest
 from benchmarks import references
 from benchmarks.classical import ChebyshevGrid
 from benchmarks.peers.with_finite_differences import on_grid
+from benchmarks.problems import SPECS
 from benchmarks.reporting import relative_error, variation_error
 from benchmarks.truths import TRUTHS
 
@@ -16,7 +17,6 @@ BOXES = {
     "pipe_startup": [(0, 0.005), (0, 20)],
     "disc_capacitor": [(-1, 1)],
     "twisted_bar": [(-1.2, 1.2), (-0.45, 0.45)],
-    "reaction_rate": [(0, 1)],
 }
 
 
@@ -39,6 +39,11 @@ def test_truth_has_converged(name):
     points = [rng.uniform(low, high, 200) for low, high in BOXES[name]]
     coarse, fine = solve(*points), solve(*points, resolution=3 * solve.__defaults__[0] // 2)
     assert max(variation_error(coarse[field], fine[field]) for field in fine) < 1e-8
+
+
+def test_reaction_rate_agrees_with_the_gallerys_table():
+    x, u = np.loadtxt(SPECS / "data/reaction_rate_reference.csv", delimiter=",", skiprows=1).T
+    assert relative_error(TRUTHS["reaction_rate"](x)["u"], u) < 1e-9
 
 
 def test_an_offset_does_not_flatter_the_error_and_nan_is_infinitely_wrong():
