@@ -1,5 +1,6 @@
 """From equation statements to named scalar equations."""
 
+import itertools
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -8,7 +9,8 @@ import sympy as sp
 
 from pdec.errors import InputError
 from pdec.language import pinning
-from pdec.language.facts import Argument, Facts
+from pdec.language.facts import Facts
+from pdec.language.jumps import warn_of_jump_outside_derivative
 from pdec.language.limits import MAX_EQUATIONS
 from pdec.language.nodes import At, Diff, FieldValue, Normal
 from pdec.language.places import misplaced_normal, read_places, read_where
@@ -23,51 +25,43 @@ def read_equations(scope: Scope, statements: Sequence[Statement]) -> tuple[Equat
     equations: list[Equation] = []
     for statement in statements:
         with statement.blamed():
-            before = len(equations)
-            for equation in _split(scope, statement):
-                equations.append(equation)
-                if len(equations) > MAX_EQUATIONS:
-                    raise InputError(f"too many equations: the limit is {MAX_EQUATIONS:,}")
-            if len(equations) == before:
-                raise InputError("both sides are the same, so this equation says nothing")
+            equations += _split(scope, statement, room=MAX_EQUATIONS - len(equations))
     return _numbered(equations)
 
 
-def _split(scope: Scope, statement: Statement) -> Iterator[Equation]:
-    """One equation for each slice, each member but the last, and each component."""
+def _split(scope: Scope, statement: Statement, room: int) -> Iterator[Equation]:
+    """One equation for each slice, each link of the chain, and each component."""
+    links = list(_links(scope, statement))
+    places, slices = read_places(scope, statement.places)
+    where, weight = read_where(scope, statement.where), _weight(scope, statement)
+    regions = [Region((pin,), places, where) for pin in slices] or [Region((), places, where)]
+    if not links:
+        raise InputError("both sides are the same, so this equation says nothing")
+    if len(links) * len(regions) > room:
+        raise InputError(f"too many equations: the limit is {MAX_EQUATIONS:,}")
+    text, span = statement.text, statement.span
+    for stated, (member, sides) in itertools.product(regions, links):
+        facts = scope.context.facts(sides)
+        _check_content(scope, sides, facts, stated)
+        region = pinning.with_pins(scope, stated, facts, (statement.members[-1], member))
+        free = scope.context.ordered(facts.coordinates - dict(region.pins).keys())
+        spanned = any(scope.context.names.kind(axis.name) != "vary" for axis in free)
+        interior = spanned and not region.pins and not region.places
+        if interior:
+            warn_of_jump_outside_derivative(scope, statement, sides)
+        name = statement.label.name if statement.label else "pde" if interior else "condition"
+        yield Equation(name, sides[0], sides[1], region, free, interior, weight, text, span)
+
+
+def _links(scope: Scope, statement: Statement) -> Iterator[tuple[Node, sp.Tuple]]:
+    """Each member of a chain but the last, with each of its components beside the same component of the last."""
     for member in statement.members:
         _check_conditional(member)
-    *sides, last = aligned([scope.tensor(member) for member in statement.members])
-    places, slices = read_places(scope, statement.places)
-    region = Region((), places, read_where(scope, statement.where))
-    label = statement.label.name if statement.label else ""
-    blank = Equation(
-        label, sp.S.Zero, sp.S.Zero, region, (), False, _weight(scope, statement), statement.text, statement.span
-    )
-    for pins in [(pin,) for pin in slices] or [()]:
-        for node, side in zip(statement.members, sides, strict=False):
-            for left, right in zip(side.items, last.items, strict=True):
-                if not _is_identity(scope, left, right):
-                    equation = replace(blank, left=left, right=right, region=replace(region, pins=pins))
-                    yield _placed(scope, equation, (statement.members[-1], node))
-
-
-def _placed(scope: Scope, equation: Equation, members: tuple[Node, Node]) -> Equation:
-    """Add the pins that the arguments make, and say whether the equation is an interior one."""
-    context, region = scope.context, equation.region
-    facts = context.facts(sp.Tuple(equation.left, equation.right))
-    _check_content(scope, equation, facts)
-    placed = {axis for axis, _ in region.pins} | set(context.space if region.places else ())
-    pinning.refuse_bare_beside_pinned(scope, facts, members, placed)
-    faces: list[Argument] = [(place.coordinate, place.value) for place in region.places if place.kind == "face"]
-    if len({axis for axis, _ in faces}) > 1 or len(faces) < len(region.places):
-        faces = []
-    pins = pinning.merged_pins(scope, pinning.pinned(scope, facts), [*region.pins, *faces]) | dict(region.pins)
-    free = context.ordered(facts.coordinates - pins.keys())
-    interior = not pins and not region.places and any(context.names.kind(axis.name) != "vary" for axis in free)
-    region = replace(region, pins=tuple((axis, pins[axis]) for axis in context.ordered(frozenset(pins))))
-    name = equation.name or ("pde" if interior else "condition")
-    return replace(equation, name=name, region=region, free=free, interior=interior)
+    *values, last = aligned([scope.tensor(member) for member in statement.members])
+    for member, value in zip(statement.members, values, strict=False):
+        scope.context.algebra.spend(len(value.items))
+        pairs = zip(value.items, last.items, strict=True)
+        yield from ((member, sp.Tuple(*pair)) for pair in pairs if not _is_identity(scope, *pair))
 
 
 def _is_identity(scope: Scope, left: sp.Expr, right: sp.Expr) -> bool:
@@ -75,25 +69,24 @@ def _is_identity(scope: Scope, left: sp.Expr, right: sp.Expr) -> bool:
     return left == right or value is not None and value == scope.context.facts(right).value
 
 
-def _check_content(scope: Scope, equation: Equation, facts: Facts) -> None:
+def _check_content(scope: Scope, sides: sp.Tuple, facts: Facts, region: Region) -> None:
     if not facts.unknown:
         hint = "an equation holds a field or an inferred constant; a name is defined with `const` or `let`"
         raise InputError("this equation has no unknown in it", hint=hint)
-    if Normal in facts.kinds and not equation.region.places:
+    if Normal in facts.kinds and not region.places:
         raise misplaced_normal("... on boundary")
-    sides = {_lone_field(side) for side in (equation.left, equation.right)}
+    # Beside complex fields, a real one is only sure to be given a complex value in the plain `u = h`.
     real = [name for name in sorted(facts.fields) if not scope.context.fields[name].complex]
-    if facts.complex and (len(real) == len(facts.fields) or real and None not in sides):
+    if facts.complex and (len(real) == len(facts.fields) or real and all(map(_is_lone_field, sides))):
+        name = min(real or map(str, facts.inferred))
         hint = "declare the field `complex`, or take `re`, `im` or `abs` of the value"
-        raise InputError(
-            f"a complex value is given to the real `{(real or sorted(map(str, facts.inferred)))[0]}`", hint=hint
-        )
+        raise InputError(f"a complex value is given to the real `{name}`", hint=hint)
 
 
-def _lone_field(side: sp.Expr) -> FieldValue | None:
+def _is_lone_field(side: sp.Expr) -> bool:
     while isinstance(side, At | Diff):
         side = side.args[0]
-    return side if isinstance(side, FieldValue) else None
+    return isinstance(side, FieldValue)
 
 
 def _check_conditional(member: Node) -> None:

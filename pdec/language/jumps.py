@@ -36,16 +36,14 @@ def refuse_lost_jump(scope: Scope, operand: Tensor, text: str, axis: sp.Symbol) 
         )
 
 
-def warn_of_jump_outside_derivative(scope: Scope, node: Node, factors: list[Tensor]) -> None:
+def warn_of_jump_outside_derivative(scope: Scope, statement: Node, sides: sp.Tuple) -> None:
+    """`k*lap(T)`. A product that is itself differentiated, as in `(k*w'')''`, keeps its flux."""
     context = scope.context
-    items = [item for factor in factors for item in factor.items]
-    coefficients = [item for item in items if _is_coefficient(scope, item)]
-    if not coefficients:
-        return
-    curved = {axis for item in items if context.facts(item).fields for axis in _twice_differentiated(item)}
-    if any(jumps(scope, coefficient, curved & set(context.space)) for coefficient in coefficients):
-        message = "this coefficient jumps outside the derivative, so the slope is continuous there and the flux is not"
-        context.warn(node, message, "for a continuous flux, write `div(k*grad(u))`")
+    for factors in _outer_products(scope, sides):
+        curved = {axis for factor in factors if context.facts(factor).fields for axis in _twice_differentiated(factor)}
+        if any(_is_coefficient(scope, f) and jumps(scope, f, curved & set(context.space)) for f in factors):
+            message = "a coefficient jumps outside the derivative, so the slope is continuous there and the flux is not"
+            context.warn(statement, message, "for a continuous flux, write `div(k*grad(u))`")
 
 
 def jumps(scope: Scope, coefficient: sp.Expr, axes: set[sp.Symbol]) -> bool:
@@ -68,6 +66,17 @@ def jumps(scope: Scope, coefficient: sp.Expr, axes: set[sp.Symbol]) -> bool:
 def _is_coefficient(scope: Scope, item: sp.Expr) -> bool:
     facts = scope.context.facts(item)
     return facts.switches and not facts.fields and not facts.variables and Diff not in facts.kinds
+
+
+def _outer_products(scope: Scope, node: sp.Basic) -> Iterator[tuple[sp.Expr, ...]]:
+    """The factors of each product that holds a switch and a second derivative, and is under no derivative."""
+    facts = scope.context.facts(node)
+    if facts.switches and facts.order >= 2 and not isinstance(node, Diff):
+        scope.context.algebra.spend(len(node.args))
+        if isinstance(node, sp.Mul):
+            yield node.args
+        for argument in node.args:
+            yield from _outer_products(scope, argument)
 
 
 def _twice_differentiated(item: sp.Expr) -> set[sp.Symbol]:

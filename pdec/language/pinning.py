@@ -1,6 +1,7 @@
 """Where the arguments of an equation's fields make it hold."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import sympy as sp
 
@@ -8,10 +9,26 @@ from pdec.errors import InputError
 from pdec.language.coordinates import coincide
 from pdec.language.facts import Argument, Facts
 from pdec.language.scope import Scope
+from pdec.language.spec import Region
 from pdec.language.syntax import Call, Index, Name, Node, Prime
 
 
-def pinned(scope: Scope, facts: Facts) -> dict[sp.Symbol, sp.Expr]:
+def with_pins(scope: Scope, region: Region, facts: Facts, members: Iterable[Node]) -> Region:
+    """The region that `on` and `where` state, with the pins that the arguments make."""
+    context = scope.context
+    placed = {axis for axis, _ in region.pins} | set(context.space if region.places else ())
+    _refuse_bare_beside_pinned(scope, facts, members, placed)
+    pins = _not_placed(scope, _pinned(scope, facts), [*region.pins, *_parallel_faces(region)]) | dict(region.pins)
+    return replace(region, pins=tuple((axis, pins[axis]) for axis in context.ordered(frozenset(pins))))
+
+
+def _parallel_faces(region: Region) -> list[Argument]:
+    """The places, if they are all faces across one coordinate, and so say what a pin would."""
+    axes = {place.coordinate for place in region.places}
+    return [(place.coordinate, place.value) for place in region.places] if len(axes) == 1 and None not in axes else []
+
+
+def _pinned(scope: Scope, facts: Facts) -> dict[sp.Symbol, sp.Expr]:
     """A coordinate is pinned if every field that has it pins it, integrands aside. The first value stands for it."""
     first: dict[sp.Symbol, sp.Expr] = {}
     for axis, value in facts.pins:
@@ -21,10 +38,10 @@ def pinned(scope: Scope, facts: Facts) -> dict[sp.Symbol, sp.Expr]:
         if axis in facts.coordinates and not coincide(scope, axis, first[axis], value):
             message = f"`{axis}` is pinned to both {first[axis]} and {value}, so a bare `{axis}` could mean either"
             raise InputError(message, hint=f"write {first[axis]} or {value} in its place")
-    return {axis: first[axis] for axis in scope.context.ordered(frozenset(first))}
+    return first
 
 
-def refuse_bare_beside_pinned(scope: Scope, facts: Facts, members: Iterable[Node], placed: set[sp.Symbol]) -> None:
+def _refuse_bare_beside_pinned(scope: Scope, facts: Facts, members: Iterable[Node], placed: set[sp.Symbol]) -> None:
     """`u_x(1, t) = -2*u` could hold at x = 1 or everywhere, unless `on` says where."""
     doubtful = {axis: value for axis, value in reversed(facts.pins) if axis in facts.unpinned - placed}
     for node, name in _bare_fields(scope, members) if doubtful else ():
@@ -39,7 +56,7 @@ def refuse_bare_beside_pinned(scope: Scope, facts: Facts, members: Iterable[Node
             )
 
 
-def merged_pins(scope: Scope, pins: dict[sp.Symbol, sp.Expr], placed: Iterable[Argument]) -> dict[sp.Symbol, sp.Expr]:
+def _not_placed(scope: Scope, pins: dict[sp.Symbol, sp.Expr], placed: Iterable[Argument]) -> dict[sp.Symbol, sp.Expr]:
     """The pins that `on` leaves to the arguments."""
     remaining = dict(pins)
     for axis, value in placed:

@@ -10,7 +10,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from pdec.errors import InputError
-from pdec.language import calls, definitions, derivatives, jumps, numbers, syntax, tensors
+from pdec.language import calls, definitions, derivatives, numbers, syntax, tensors
 from pdec.language.context import Context
 from pdec.language.facts import Facts
 from pdec.language.syntax import Node
@@ -133,7 +133,6 @@ def _product(scope: Scope, node: syntax.Product) -> Value:
         _reciprocal(scope, operand) if operator == "/" else scope.tensor(operand)
         for operator, operand in zip(("*", *node.operators), node.operands, strict=True)
     ]
-    jumps.warn_of_jump_outside_derivative(scope, node, factors)
     return tensors.product(scope.context.algebra, factors)
 
 

@@ -62,6 +62,22 @@ def test_names_of_equations(statements, names):
     assert [equation.name for equation in parse_spec(PLATE + statements).equations] == names.split()
 
 
+@pytest.mark.parametrize(
+    ("statement", "warnings"),
+    [
+        ("u_t = step*u_xx", 1),
+        ("u_t = u_xx/(1 + step)", 1),
+        ("u_t = diff(step*u_x, x)", 0),
+        ("u_tt = diff(step*u_xx, x, 2)", 0),
+        ("u_t = ramp*u_xx + step", 0),
+        ("u_t = (1 if t < 1 else 2)*u_xx", 0),
+    ],
+)
+def test_only_a_jump_in_space_outside_every_derivative_draws_a_warning(statement, warnings):
+    lets = "let step = 1 if x < 0.3 else 2\nlet ramp = 1 if x < 0.3 else x + 0.7\n"
+    assert len(parse_spec(ROD + lets + statement).warnings) == warnings
+
+
 def test_faces_share_an_equation_and_times_do_not():
     faces, first, last = parse_spec(ROD + "u = 0 on x = 0, x = 1 where t > 1\nu = 1 on t = 0, t = 2").equations
     assert [(place.kind, place.coordinate, place.value) for place in faces.region.places] == [

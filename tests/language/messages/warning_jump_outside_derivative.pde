@@ -4,7 +4,7 @@ let U = [u, v]
 let k = 1 if y < 0.5 else 9
 k*lap(u) = v
 
-#> warning_jump_outside_derivative.pde:5:1: warning: this coefficient jumps outside the derivative, so the slope is continuous there and the flux is not
+#> warning_jump_outside_derivative.pde:5:1: warning: a coefficient jumps outside the derivative, so the slope is continuous there and the flux is not
 #>     k*lap(u) = v
-#>     ^^^^^^^^
+#>     ^^^^^^^^^^^^
 #>   hint: for a continuous flux, write `div(k*grad(u))`
