@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -16,7 +16,7 @@ from pdec.language.facts import Facts
 from pdec.language.syntax import Node
 from pdec.language.tensors import Tensor, scalar
 
-Value = Tensor | Boolean
+Value: TypeAlias = Tensor | Boolean
 
 
 @dataclass(frozen=True)
