@@ -1,0 +1,85 @@
+"""Where the terms are enforced: the starting points, and how refinement adds to them or moves them."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import torch
+from scipy.spatial import KDTree
+from torch import Tensor
+
+from pdec.runtime.lab import X
+from pdec.runtime.rows import Block, Points
+from pdec.runtime.scene import Scene
+
+CROWD = X("crowd", 0.4)  # share of the points drawn toward faces and holes, where layers and corners are
+_GRADIENT_SHARE = X("share", 0.25)
+_NEIGHBOURS = 6
+_GOLDEN = (math.sqrt(5) - 1) / 2
+_INTERIOR = {1: X("n1", 96), 2: X("n2", 500), 3: X("n3", 1000)}
+_BOUNDARY = {1: 60, 2: 250}
+
+
+def usual_count(scene: Scene, block: Block) -> int:
+    dimension = max(scene.regions[block.name].dimension, 1)
+    if block.kind in ("equation", "smoothness"):
+        return _INTERIOR.get(dimension, 300 * dimension)
+    many_sided = any(place["kind"] != "face" for place in (block.region or {}).get("on", []))
+    return _BOUNDARY.get(dimension, 100 * dimension) * (3 if many_sided else 1)
+
+
+def starting_count(scene: Scene, block: Block) -> int:
+    settings = scene.task.settings
+    given = {"equation": settings.points, "smoothness": None}.get(block.kind, settings.boundary_points)
+    return given or usual_count(scene, block)
+
+
+def starting_points(scene: Scene, rng: np.random.Generator) -> dict[str, Points]:
+    settings = scene.task.settings
+    crowd = CROWD if scene.task.scaled and settings.sampler is None else 0.0
+    return {
+        name: scene.draw(region, starting_count(scene, scene.blocks[name]), rng, crowd, settings.sampler or "sobol")
+        for name, region in scene.regions.items()
+    }
+
+
+def points_of(scene: Scene, block: Block, points: dict[str, Points]) -> Points:
+    """The training points of any block."""
+    task = scene.task
+    if block.kind == "data":
+        at, readings = task.readings[block.name]
+        return replace(Points.evenly(task.tensor(at)), readings=task.tensor(readings))
+    if block.of is None:
+        return points[block.name]
+    parent = points[block.of]
+    # Multiples of the golden ratio pick evenly from points in any order, and keep their picks as points are added.
+    places = torch.arange(len(parent), device=task.device, dtype=torch.float32) * _GOLDEN % 1
+    return parent.take(places < (task.settings.gradient_share or _GRADIENT_SHARE))
+
+
+def with_worst(scene: Scene, name: str, points: Points, fresh: Points, sizes: Tensor, count: int, step: int) -> Points:
+    """Residual-based adaptive refinement: add the candidates with the largest residuals."""
+    worst = fresh.take(sizes.topk(min(count, len(fresh))).indices)
+    normals = None if points.normals is None or worst.normals is None else torch.cat([points.normals, worst.normals])
+    at = torch.cat([points.at, worst.at])
+    return Points(at, _cell_weights(scene, name, at), torch.cat([points.added, worst.added + step]), normals)
+
+
+def redrawn(fresh: Points, sizes: Tensor, count: int, rng: np.random.Generator) -> Points:
+    """Draw from the candidates with a density that follows `residual / mean + 1`, weighted to undo that."""
+    density = (sizes / sizes.mean().clamp_min(torch.finfo(sizes.dtype).tiny) + 1).cpu().numpy().astype(float)
+    expected = np.cumsum(density) * (count / density.sum())
+    picks, repeats = np.unique(np.searchsorted(expected, np.arange(count) + rng.random() * 0.999), return_counts=True)
+    chosen = fresh.take(torch.as_tensor(picks, device=sizes.device))
+    weights = chosen.weights * torch.as_tensor(repeats / density[picks]).to(sizes)
+    return replace(chosen, weights=weights / weights.sum())
+
+
+def _cell_weights(scene: Scene, name: str, at: Tensor) -> Tensor:
+    """Each point stands for the cell around it, so that the loss stays an integral however the points cluster."""
+    if not scene.task.scaled or len(at) <= _NEIGHBOURS:
+        return Points.evenly(at).weights
+    unit = scene.unit(at)
+    reach = KDTree(unit).query(unit, [_NEIGHBOURS + 1])[0][:, 0]
+    volumes = scene.task.tensor(reach ** (scene.regions[name].dimension * X("volume", 1.0)))
+    return volumes / volumes.sum()

@@ -1,0 +1,99 @@
+"""What the terms leave free: a field or constant that can change at no cost, and what that change looks like.
+
+The gain is the largest change in a field, for a change of 1 in the residual, that damped least squares allows. On a
+sound problem it levels off as the damping falls. Where something is free it grows as one over the damping's root.
+"""
+
+from dataclasses import dataclass, field
+
+import torch
+from torch import Tensor
+
+from pdec.runtime.lab import X, log
+from pdec.runtime.least_squares import LeastSquares
+from pdec.runtime.model import Model, linear_change
+from pdec.runtime.objective import Objective, term_key
+from pdec.runtime.records import record
+from pdec.runtime.rows import Points
+from pdec.runtime.scene import Scene
+
+_POINTS = 96
+_FIRMER = 1e5  # the second damping over the first
+_OPEN_GROWTH = X("open", 15.0)
+_OPEN_GAIN = 3e3
+_NEGLIGIBLE = 0.05
+
+
+@record
+@dataclass(frozen=True)
+class Freedom:
+    """`kind` says what can be added to the free fields: constant, rigid, start, velocity or other."""
+
+    fields: list[int] = field(default_factory=list)
+    constants: list[str] = field(default_factory=list)
+    kind: str = "other"
+
+    def __bool__(self) -> bool:
+        return bool(self.fields or self.constants)
+
+
+class Watched:
+    """The Jacobian of the fields at a few points, and of the constants' variables. `owners` says whose each row is."""
+
+    def __init__(self, scene: Scene, model: Model, probe: Points) -> None:
+        self.scene, self.model = scene, model
+        self.points = probe.take(torch.arange(min(_POINTS, len(probe)), device=probe.at.device))
+        block = scene.fields_block()
+        bound = scene.bind(block, self.points, 0)
+        ones = {term_key(block, term): torch.ones_like(model.scales) for term in block.terms}
+        constants = model.theta.new_zeros(len(model.variables), len(model.theta))
+        constants[:, model.weight_count :].fill_diagonal_(1)
+        self.jacobian = torch.cat([Objective([bound], ones).linearize(model)[1], constants])
+        self.fields = len(block.terms)
+        owners = [block.terms.index(term) for term in bound.terms] * len(self.points)
+        self.owners = torch.tensor([*owners, *range(self.fields, self.fields + len(constants))], device=probe.at.device)
+
+    def freedom(self, system: LeastSquares, inverse: Tensor) -> Freedom:
+        """`inverse` is the system's inverse times the watched rows. The system is left with another damping."""
+        sizes = self._sizes()
+        loose = self.jacobian @ inverse / sizes / sizes[:, None]
+        system.factor(system.damping * _FIRMER)
+        firm = self.jacobian @ system.inverse_times(self.jacobian.T) / sizes / sizes[:, None]
+        free = []
+        for owner in self.owners.unique().tolist():
+            own = self.owners == owner
+            gain, firm_gain = (float(matrix[own][:, own].norm()) ** 0.5 for matrix in (loose, firm))
+            log(f"      gain {owner}: {gain:.3g} growth {gain / (firm_gain or 1):.3g}")
+            if gain > _OPEN_GAIN and gain > _OPEN_GROWTH * firm_gain:
+                free.append(owner)
+        if not free:
+            return Freedom()
+        fields = [owner for owner in free if owner < self.fields]
+        constants = [self.scene.task.inferred[owner - self.fields]["name"] for owner in free if owner >= self.fields]
+        direction = inverse @ (torch.linalg.eigh(loose).eigenvectors[:, -1] / sizes)
+        return Freedom(fields, constants, self._kind(fields, direction) if fields else "other")
+
+    def _sizes(self) -> Tensor:
+        outputs = self.scene.task.manifest["layout"]["outputs"]
+        scales = [self.model.scales[[entry["field"] == f for entry in outputs]].max() for f in range(self.fields)]
+        return torch.cat([torch.stack(scales), torch.ones_like(self.model.variables)])[self.owners]
+
+    def _kind(self, fields: list[int], direction: Tensor) -> str:
+        task, at = self.scene.task, self.points.at
+
+        def mode(at: Tensor) -> Tensor:
+            return linear_change(self.model, direction, lambda model: model.fields(self.scene.problem, at))[:, fields]
+
+        change = mode(at)
+        if task.time is not None and all(task.time in task.manifest["fields"][f]["axes"] for f in fields):
+            start = at.clone()
+            start[:, task.time] = task.manifest.get("start", task.coordinates[task.time]["low"])
+            if mode(start).norm() > _NEGLIGIBLE * change.norm():
+                return "start"
+            if task.manifest["fields"][fields[0]]["orders"][task.time] > 1:
+                return "velocity"
+        if (change - change.mean(0)).norm() < _NEGLIGIBLE * change.norm():
+            return "constant"
+        affine = torch.cat([task.tensor(self.scene.unit(at)), torch.ones_like(at[:, :1])], 1).to(change)
+        curved = change - affine @ (torch.linalg.pinv(affine) @ change)
+        return "rigid" if len(fields) > 1 and curved.norm() < _NEGLIGIBLE * change.norm() else "other"

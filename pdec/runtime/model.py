@@ -1,0 +1,113 @@
+"""The trial function on one time window: networks, the sizes of their outputs, and everything that is trained."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from functools import cache
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from pdec.runtime.constants import constant_values
+from pdec.runtime.networks import Autodiff, Network, Perceptron
+from pdec.runtime.records import record
+from pdec.runtime.taylor import channels_for
+
+Problem = Any  # an instance of a generated module's `Problem`
+
+
+@record
+@dataclass(frozen=True)
+class Model:
+    """An output is `offset + scale * network`. `theta` is each network's weights in turn, then the constants."""
+
+    window: list[float] | None
+    hard: bool
+    networks: list[Network]
+    offsets: Tensor
+    scales: Tensor
+    theta: Tensor
+    taylor: bool = True
+
+    @property
+    def spans(self) -> list[slice]:
+        ends = [sum(network.count for network in self.networks[:i]) for i in range(len(self.networks) + 1)]
+        return [slice(start, end) for start, end in zip(ends, ends[1:], strict=False)]
+
+    @property
+    def weight_count(self) -> int:
+        return sum(network.count for network in self.networks)
+
+    @property
+    def variables(self) -> Tensor:
+        return self.theta[self.weight_count :]
+
+    def at(self, theta: Tensor) -> "Model":
+        return replace(self, theta=theta)
+
+    def outputs_from(self, raw: list[Tensor]) -> Tensor:
+        """Jets of all outputs `(channels, points, outputs)`, from each network's own."""
+        order = [output for network in self.networks for output in network.outputs]
+        joined = raw[0] if len(raw) == 1 else torch.cat(raw, -1)[..., sorted(range(len(order)), key=order.__getitem__)]
+        scaled = joined * self.scales
+        return torch.cat([scaled[:1] + self.offsets, scaled[1:]])
+
+    def outputs(self, problem: Problem, points: Tensor) -> Tensor:
+        features = problem.features(points)
+        pairs = zip(self.networks, self.spans, strict=True)
+        return self.outputs_from([net(self.theta[span], features[:, net.features])[None] for net, span in pairs])[0]
+
+    def fields(self, problem: Problem, points: Tensor) -> Tensor:
+        """The fields `(N, fields)`, by operations that autograd can differentiate and ONNX can express."""
+        reads = problem.manifest["layout"]["reads"]
+        if self.hard and any(axes for _, axes in reads):
+            columns = self._reads(problem, points, reads)
+        else:
+            columns = self.outputs(problem, points)[:, [output for output, _ in reads]]
+        inferred = constant_values(problem.manifest, self.variables)
+        return problem.ansatz(derivatives(problem.Derivatives, None, points, inferred=inferred), columns)
+
+    def _reads(self, problem: Problem, points: Tensor, reads: list[Any]) -> Tensor:
+        """Outputs with their first derivatives, which a derived ansatz takes only along affine features."""
+        channels = channels_for(frozenset(tuple(axes) for _, axes in reads))
+        entries = problem.manifest["coordinates"]
+        ends = problem.features(torch.tensor([[c[end] for c in entries] for end in ("low", "high")]).to(points))
+        features = problem.features(points)
+        along = torch.tensor(problem.manifest["features"], device=points.device)
+        slopes = [
+            (ends[1] - ends[0]) * (along == axis) / (entries[axis]["high"] - entries[axis]["low"])
+            for (axis,) in channels.axes[1:]
+        ]
+        jet = torch.stack([features, *(slope.expand_as(features) for slope in slopes)])
+        pairs = zip(self.networks, self.spans, strict=True)
+        raw = [engine(self, net).jet(self.theta[span], jet[..., net.features], channels) for net, span in pairs]
+        outputs = self.outputs_from(raw)
+        return torch.stack([outputs[channels.index[tuple(axes)], :, output] for output, axes in reads], -1)
+
+
+def linear_change(model: Model, step: Tensor, function: Callable[[Model], Tensor]) -> Tensor:
+    """The linear change of a function of the model along a step, by a central difference."""
+    size = float(step.norm()) / (0.1 * torch.finfo(step.dtype).eps ** (1 / 3)) or 1.0
+    return (function(model.at(model.theta + step / size)) - function(model.at(model.theta - step / size))) * (size / 2)
+
+
+def engine(model: Model, network: Network) -> Any:
+    """What differentiates this network."""
+    return network if model.taylor and isinstance(network, Perceptron) else Autodiff(network)
+
+
+def variant(problem: Problem, model: Model) -> Problem:
+    """The problem with this model's window and choice of constraints."""
+    made = type(problem)(hard=model.hard, window=tuple(model.window) if model.window else None)
+    made.folder = problem.folder
+    return made.to(model.theta.device)
+
+
+def derivatives(cls: type, source: Any, points: Tensor, **given: Any) -> Any:
+    """A module's `Derivatives`, with those of the given values that its problem uses."""
+    return cls(source, points, **{name: value for name, value in given.items() if name in _accepted(cls)})
+
+
+@cache
+def _accepted(cls: type) -> frozenset[str]:
+    return frozenset(entry.name for entry in fields(cls))

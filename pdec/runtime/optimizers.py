@@ -1,0 +1,130 @@
+"""The optimizers. Each is a record of its own state, and never accepts a step that is not finite."""
+
+import math
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+import torch
+from torch import Tensor
+
+from pdec.runtime.lab import X
+from pdec.runtime.least_squares import LeastSquares
+from pdec.runtime.model import Model
+from pdec.runtime.objective import Objective
+from pdec.runtime.records import record
+
+_TRIES = 12
+_MEMORY = 50
+
+
+@record
+@dataclass
+class GaussNewton:
+    """Levenberg-Marquardt, with each step bent along the valley by solving again for what it did not foresee."""
+
+    batches: ClassVar[bool] = True
+    damping: float = X("damping", 1.0)
+    space: Tensor | None = field(default=None, metadata={"stored": False})
+    rows: Tensor | None = field(default=None, metadata={"stored": False})  # where the last step ended
+
+    def step(self, objective: Objective, model: Model) -> tuple[Model, float]:
+        rows, self.space = objective.linearize(model, self.space)
+        loss, self.rows = float(rows @ rows), rows
+        system = LeastSquares(self.space)
+        if not math.isfinite(loss + system.least_damping):
+            return model, math.nan
+        for _ in range(_TRIES):
+            self.damping = system.factor(self.damping)
+            change, found = self._bent_step(objective, model, system, rows)
+            if (reached := float(found @ found)) < loss:
+                self.rows = found
+                self.damping /= X("down", 3.0)
+                return model.at(model.theta + change), reached
+            self.damping *= X("up", 2.5)
+        self.damping /= X("up", 2.5) ** (_TRIES - 1)
+        return model, loss
+
+    @staticmethod
+    def _bent_step(objective: Objective, model: Model, system: LeastSquares, rows: Tensor) -> tuple[Tensor, Tensor]:
+        change = best = straight = -system.solve(rows)
+        least, best_rows = math.inf, rows
+        for bends in range(X("bends", 2) + 1):
+            found = objective.rows(model.at(model.theta + change))
+            loss = float(found @ found)
+            if not loss < least:
+                break
+            best, best_rows, least, gain = change, found, loss, loss / least
+            if bends == X("bends", 2) or gain > X("gain", 0.9):
+                break
+            change = -system.solve(found - system.jacobian @ change)
+            if (change - straight).norm() > X("alpha", 1.0) * straight.norm():
+                break
+        return best, best_rows
+
+
+@record
+@dataclass
+class Adam:
+    batches: ClassVar[bool] = False
+    rate: float
+    count: int = 0
+    mean: Tensor | None = None
+    square: Tensor | None = None
+    last_finite: Tensor | None = None
+
+    def step(self, objective: Objective, model: Model) -> tuple[Model, float]:
+        loss, gradient = objective.loss_and_gradient(model)
+        if not math.isfinite(loss + float(gradient.sum())):
+            self.rate /= 2
+            return (model if self.last_finite is None else model.at(self.last_finite)), math.nan
+        if self.mean is None or self.square is None:
+            self.mean = self.square = torch.zeros_like(gradient)
+        self.count, self.last_finite = self.count + 1, model.theta
+        self.mean, self.square = self.mean.lerp(gradient, 0.1), self.square.lerp(gradient * gradient, 0.001)
+        spread = (self.square / (1 - 0.999**self.count)).sqrt_().add_(1e-8)
+        return model.at(model.theta.addcdiv(self.mean, spread, value=-self.rate / (1 - 0.9**self.count))), loss
+
+
+@record
+@dataclass
+class Lbfgs:
+    """`moves` and `turns` are the recent changes in the weights and in the gradient, oldest first."""
+
+    batches: ClassVar[bool] = False
+    moves: Tensor | None = None
+    turns: Tensor | None = None
+    gradient: Tensor | None = None
+    loss: float = math.inf
+    stuck: bool = False
+
+    def step(self, objective: Objective, model: Model) -> tuple[Model, float]:
+        if self.gradient is None:
+            self.loss, self.gradient = objective.loss_and_gradient(model)
+        move = -self._newton_direction(self.gradient)
+        for _ in range(2 * _TRIES):
+            loss, gradient = objective.loss_and_gradient(model.at(model.theta + move))
+            if loss < self.loss + 1e-4 * float(self.gradient @ move) and gradient.isfinite().all():
+                self._remember(move, gradient - self.gradient)
+                self.loss, self.gradient = loss, gradient
+                return model.at(model.theta + move), loss
+            move = move * 0.3
+        self.stuck, self.moves, self.turns = self.moves is None, None, None
+        return model, self.loss
+
+    def _remember(self, move: Tensor, turn: Tensor) -> None:
+        if move @ turn > 1e-10 * move.norm() * turn.norm():
+            self.moves = move[None] if self.moves is None else torch.cat([self.moves[1 - _MEMORY :], move[None]])
+            self.turns = turn[None] if self.turns is None else torch.cat([self.turns[1 - _MEMORY :], turn[None]])
+
+    def _newton_direction(self, gradient: Tensor) -> Tensor:
+        """The two-loop recursion, with each loop as one triangular solve."""
+        if self.moves is None or self.turns is None:
+            return gradient / max(1.0, float(gradient.abs().sum()))
+        products = (self.moves @ self.turns.T).triu()
+        first = torch.linalg.solve_triangular(products, (self.moves @ gradient)[:, None], upper=True)[:, 0]
+        scaled = (gradient - first @ self.turns) * (products[-1, -1] / self.turns[-1].square().sum())
+        right = products.diagonal() * first - self.turns @ scaled
+        return scaled + torch.linalg.solve_triangular(products.T, right[:, None], upper=False)[:, 0] @ self.moves
+
+
+Optimizer = GaussNewton | Adam | Lbfgs

@@ -1,0 +1,177 @@
+"""Terms on a set of points: their rows, and how those depend on everything that is trained.
+
+Equations, gradient terms, conditions, interfaces, integrals and readings all pass through here alike.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from pdec.runtime.constants import constant_values
+from pdec.runtime.model import Model, Problem, derivatives, engine
+from pdec.runtime.networks import Tape
+from pdec.runtime.records import record
+from pdec.runtime.sites import Need, Site, active_outputs
+
+Rules = Mapping[str, Mapping[str, Tensor]]  # quadrature rules by name
+
+
+@dataclass(frozen=True)
+class Term:
+    name: str
+    line: int
+    weight: float = 1.0
+    of: str | None = None  # a gradient term's equation
+    axis: int | None = None
+
+
+@dataclass(frozen=True)
+class Block:
+    """Terms that share their points. A row is `function` less `target`, or less the points' readings."""
+
+    name: str
+    kind: str
+    terms: tuple[Term, ...]
+    function: Callable[[Any], Mapping[str, Tensor]]
+    region: Mapping[str, Any] | None = None
+    of: str | None = None  # a gradient block's equation block
+    target: Callable[[Tensor], Tensor] | None = None  # from points to `(terms, N)`
+    noise: float | None = None
+
+
+@record
+@dataclass(frozen=True)
+class Points:
+    """Points `(N, D)` with weights that sum to 1, and the step at which each was added."""
+
+    at: Tensor
+    weights: Tensor
+    added: Tensor
+    normals: Tensor | None = None
+    readings: Tensor | None = None
+
+    def __len__(self) -> int:
+        return len(self.at)
+
+    def take(self, index: Tensor) -> "Points":
+        weights = self.weights[index]
+        normals, readings = (None if extra is None else extra[index] for extra in (self.normals, self.readings))
+        return Points(self.at[index], weights / weights.sum(), self.added[index], normals, readings)
+
+    @staticmethod
+    def evenly(at: Tensor, normals: Tensor | None = None) -> "Points":
+        added = torch.zeros(len(at), dtype=torch.int64, device=at.device)
+        return Points(at, at.new_full((len(at),), 1 / max(len(at), 1)), added, normals)
+
+
+@dataclass(frozen=True)
+class Linearized:
+    """Rows `(rows, N)` with their derivatives by each site's raw jets, and by the constants `(rows, N, constants)`."""
+
+    values: Tensor
+    adjoints: list[list[Tensor]]
+    by_constants: Tensor
+    tapes: list[list[Tape]]
+
+
+class PointSet:
+    """A block bound to points. A complex term has two rows, its real and imaginary parts."""
+
+    def __init__(self, problem: Problem, hard: bool, block: Block, points: Points, rules: Rules) -> None:
+        self.problem, self.block, self.points, self.rules = problem, block, points, rules
+        needs: list[dict[Need, None]] = []
+        places: list[Tensor] = []
+
+        def note(site: int, at: Tensor, need: Need) -> Tensor:
+            if site == len(needs):
+                needs.append({})
+                places.append(at)
+            needs[site][need] = None
+            ones = torch.ones_like(at[..., 0])
+            return torch.complex(ones, ones) if problem.manifest["fields"][need[0]].get("complex") else ones
+
+        guesses = {entry["name"]: points.at.new_tensor(entry["guess"]) for entry in problem.manifest.get("inferred", [])}
+        traced = self._call(note, guesses)
+        self.sites = [Site(problem, hard, at, list(wanted)) for at, wanted in zip(places, needs, strict=True)]
+        self.target = block.target(points.at) if block.target else None
+        if points.readings is not None:
+            self.target = points.readings[None]
+        self.terms = [term for term, row in zip(block.terms, traced, strict=True) for _ in range(1 + row.is_complex())]
+
+    @cached_property
+    def regions(self) -> Tensor:
+        """For each point, a number that tells its material from the others."""
+        at = self.sites[0].points[-len(self.points) :] if self.sites else self.points.at
+        return active_outputs(self.problem, at).int().argmax(1)
+
+    def term_values(self, model: Model) -> list[Tensor]:
+        return self._evaluate(model, [site.jets(model) for site in self.sites], model.variables)
+
+    def values(self, model: Model) -> Tensor:
+        return self._rows(self.term_values(model))
+
+    def linearize(self, model: Model) -> Linearized:
+        tapes: list[list[Tape]] = [[[] for _ in model.networks] for _ in self.sites]
+        jets = [site.jets(model, tape) for site, tape in zip(self.sites, tapes, strict=True)]
+        variables = model.variables.expand(len(self.points), -1).clone()
+        leaves = [leaf.requires_grad_() for leaf in [*(jet for site in jets for jet in site), variables]]
+        with torch.enable_grad():
+            values = self._rows(self._evaluate(model, jets, variables))
+            # A row depends on its own point alone, so one backward pass serves all the rows of a term.
+            by_row = [_gradients(row.sum(), leaves) for row in values]
+        *flat, by_constants = (torch.stack(column) for column in zip(*by_row, strict=True))
+        count = len(model.networks)
+        adjoints = [flat[i : i + count] for i in range(0, len(flat), count)]
+        return Linearized(values.detach(), adjoints, by_constants, tapes)
+
+    def write_jacobian(self, model: Model, linear: Linearized, factors: Tensor, out: Tensor) -> None:
+        """Fill `out`, `(N, rows, theta)`, with the Jacobian of the rows times `factors`."""
+        out.zero_()
+        for site, adjoints, tapes in zip(self.sites, linear.adjoints, linear.tapes, strict=True):
+            for network, span, adjoint, tape in zip(model.networks, model.spans, adjoints, tapes, strict=True):
+                scaled = adjoint.unflatten(2, (-1, len(self.points))) * factors[:, None, None, :, None]
+                add = engine(model, network).add_jacobian
+                add(model.theta[span], tape, site.channels, scaled.flatten(2, 3), out[..., span])
+        out[..., model.weight_count :] = (linear.by_constants * factors[..., None]).transpose(0, 1)
+
+    def _evaluate(self, model: Model, jets: list[list[Tensor]], variables: Tensor) -> list[Tensor]:
+        inferred = constant_values(self.problem.manifest, variables)
+        found = [site.values(model, jet, inferred) for site, jet in zip(self.sites, jets, strict=True)]
+        return self._call(lambda site, _, need: found[site][need], inferred)
+
+    def _call(self, supply: Callable[[int, Tensor, Need], Tensor], inferred: dict[str, Tensor]) -> list[Tensor]:
+        """Run the generated code. Sites are numbered in the order in which it first reads them."""
+        seen: dict[int, tuple[int, Any]] = {}
+
+        def source(asker: Any, need: Need) -> Tensor:
+            return supply(seen.setdefault(id(asker), (len(seen), asker))[0], asker.points, need)
+
+        given = {"inferred": inferred, "normals": self.points.normals, "quadrature": self.rules}
+        found = self.block.function(derivatives(_supplied(self.problem.Derivatives), source, self.points.at, **given))
+        return [found[term.name] for term in self.block.terms]
+
+    def _rows(self, values: list[Tensor]) -> Tensor:
+        if self.target is not None:
+            pairs = zip(values, self.target, strict=True)
+            values = [value - (target if value.is_complex() else target.real) for value, target in pairs]
+        return torch.stack([part for v in values for part in ((v.real, v.imag) if v.is_complex() else (v,))])
+
+
+def _gradients(total: Tensor, leaves: list[Tensor]) -> list[Tensor]:
+    found = torch.autograd.grad(total, leaves, retain_graph=True, allow_unused=True) if total.requires_grad else []
+    pairs = zip(found or [None] * len(leaves), leaves, strict=True)
+    return [torch.zeros_like(leaf) if value is None else value for value, leaf in pairs]
+
+
+@cache
+def _supplied(base: type) -> type:
+    """A module's `Derivatives`, with autograd replaced by a look-up."""
+
+    def derivative(self: Any, field: int, *axes: int) -> Tensor:
+        return self.model(self, (field, tuple(sorted(axes))))  # type: ignore[no-any-return]
+
+    return type("Supplied", (base,), {"derivative": derivative})

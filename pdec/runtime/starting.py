@@ -1,0 +1,150 @@
+"""Where training begins: a guess, an earlier solution or the readings, and constants of a plausible size."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from pdec.errors import InputError
+from pdec.runtime import collocation, shaping
+from pdec.runtime.approximation import Approximation
+from pdec.runtime.assessment import Solved
+from pdec.runtime.constants import constant_variable
+from pdec.runtime.lab import X
+from pdec.runtime.model import Model, derivatives
+from pdec.runtime.networks import Perceptron
+from pdec.runtime.objective import Objective, term_key
+from pdec.runtime.optimizers import GaussNewton
+from pdec.runtime.plan import first_optimizer
+from pdec.runtime.rows import PointSet
+from pdec.runtime.scene import Scene
+from pdec.runtime.stage import Bench, Stage
+from pdec.runtime.task import Task
+
+_FITTING_STEPS = 20
+_SCAN = [half_decades * math.log(10) / 2 for half_decades in sorted(range(-40, 41), key=abs)]
+
+
+def new_bench(task: Task, model: Model, previous: Solved | None, rng: np.random.Generator) -> Bench:
+    scene = Scene(task, model, previous.model if previous else None)
+    stage = Stage(model, first_optimizer(task.settings, model), collocation.starting_points(scene, rng))
+    return Bench(task, stage, previous, scene)
+
+
+def prepare(bench: Bench, start: Approximation | None, attempt: int, rng: np.random.Generator) -> None:
+    """Bring a first window to its starting point. Later attempts look for the constants elsewhere."""
+    task, stage = bench.task, bench.stage
+    guess = next((entry for entry in task.manifest["blocks"] if entry["kind"] == "guess"), None)
+    if start is not None and not attempt:
+        _warm_start(bench, start, rng)
+    elif guess is not None:
+        function = bench.scene.problem.blocks[guess["name"]]
+        inferred = {entry["name"]: task.tensor(entry["guess"]) for entry in task.inferred}
+        _fit_values(bench, lambda at: function(derivatives(task.problem.Derivatives, None, at, inferred=inferred)), rng)
+    make_finite(bench, rng)
+    if task.readings and task.inferred and start is None and task.scaled and isinstance(stage.optimizer, GaussNewton):
+        _fit(bench, [points for points in bench.sets() if points.block.kind in ("data", "condition")], stage.multipliers)
+        _scan_constants(bench)
+        if attempt:
+            jumps = task.tensor(rng.normal(0, attempt * 2.0, len(task.inferred)))
+            stage.model = stage.model.at(torch.cat([stage.model.theta[: -len(jumps)], stage.model.variables + jumps]))
+        make_finite(bench, rng)
+
+
+def make_finite(bench: Bench, rng: np.random.Generator) -> None:
+    """Balance the terms, first moving the fields off any pole or branch cut that they start on."""
+    stage, first = bench.stage, bench.stage.model
+    sets = bench.sets() if all(len(points) <= 50_000 for points in stage.points.values()) else bench.batch(0.01, rng)
+    for shift in (0, 1, -1, 4):
+        stage.model = replace(first, offsets=first.offsets + shift * first.scales)
+        if all(points.values(stage.model).isfinite().all() for points in sets):
+            bench.rebalance(rng)
+            return
+    points = next(points for points in sets if not points.values(first).isfinite().all())
+    row, index = (~points.values(first).isfinite()).nonzero()[0].tolist()
+    place = zip(bench.task.coordinates, points.points.at[index].tolist(), strict=True)
+    raise InputError(
+        f"`{points.terms[row].name}` is not finite at " + ", ".join(f"{c['name']} = {value:.6g}" for c, value in place),
+        bench.task.span(points.terms[row].line),
+        "look for a division by zero, or a root or logarithm of a negative number; if that is of a field, add a `guess`",
+    )
+
+
+def _warm_start(bench: Bench, start: Approximation, rng: np.random.Generator) -> None:
+    task, stage, old = bench.task, bench.stage, start.problem.manifest
+    names = [entry["name"] for entry in task.coordinates]
+    shared = {entry["name"] for entry in old["fields"]} & {entry["name"] for entry in task.manifest["fields"]}
+    if not shared or not {entry["name"] for entry in old["coordinates"]} <= set(names):
+        raise InputError("the solution to start from has other fields or coordinates than this spec")
+    values = {entry["name"]: start.inferred.get(entry["name"], entry["guess"]) for entry in task.inferred}
+    variables = task.tensor([constant_variable(entry, values[entry["name"]]) for entry in task.inferred])
+    models = start.models
+    stage.model = stage.model.at(torch.cat([stage.model.theta[: stage.model.weight_count], variables]))
+    if len(models) == 1 and _interchangeable(task, stage.model, models[0], old):
+        theta = torch.cat([task.tensor(models[0].theta[: models[0].weight_count]), variables])
+        offsets, scales = task.tensor(models[0].offsets), task.tensor(models[0].scales)
+        stage.model = replace(stage.model, networks=models[0].networks, offsets=offsets, scales=scales, theta=theta)
+    else:
+        axes = [names.index(entry["name"]) for entry in old["coordinates"]]
+        low, high = (task.tensor([entry[end] for entry in old["coordinates"]]) for end in ("low", "high"))
+
+        def earlier(at: Tensor) -> dict[str, Tensor]:
+            found = start(at[:, axes].clamp(low, high).to(models[0].theta)).to(at.device)
+            return {entry["name"]: column for entry, column in zip(old["fields"], found.unbind(-1), strict=True)}
+
+        _fit_values(bench, earlier, rng)
+    if isinstance(stage.optimizer, GaussNewton):
+        stage.optimizer.damping = 1e-4
+
+
+def _interchangeable(task: Task, new: Model, old: Model, manifest: dict) -> bool:  # type: ignore[type-arg]
+    """Whether the old networks can simply be taken over."""
+
+    def form(manifest: dict, model: Model) -> object:  # type: ignore[type-arg]
+        names = [[entry["name"] for entry in manifest[kind]] for kind in ("coordinates", "fields")]
+        wiring = [(type(network), network.features, network.outputs) for network in model.networks]
+        layout = manifest["layout"]
+        return names, wiring, model.hard, model.window, layout["reads"], layout.get("lifted"), layout.get("given")
+
+    free = not (task.settings.width or task.settings.depth or task.settings.activation)
+    return free and isinstance(new.networks[0], Perceptron) and form(dict(task.manifest), new) == form(manifest, old)
+
+
+def _fit_values(bench: Bench, values: Callable[[Tensor], dict[str, Tensor]], rng: np.random.Generator) -> None:
+    """Fit the fields that `values` names to what it gives."""
+    probe, block = bench.probe(rng, 1000), bench.scene.fields_block()
+    given = values(probe.at)
+    block = replace(block, terms=tuple(term for term in block.terms if term.name in given))
+    wanted = torch.stack([given[term.name] for term in block.terms]).detach()
+    if not wanted.isfinite().all():
+        raise InputError("the guess is not finite everywhere on the domain", bench.task.span(block.terms[0].line))
+    points = bench.scene.bind(replace(block, target=lambda _: wanted), probe, 0)
+    sizes = points.values(bench.stage.model).square().mean(1).sqrt().tolist()
+    ones = torch.ones_like(bench.stage.model.scales)
+    _fit(bench, [points], {term_key(block, term): ones / (size or 1) for term, size in zip(points.terms, sizes, strict=True)})
+    if all(isinstance(network, Perceptron) for network in bench.stage.model.networks) and bench.task.scaled:
+        bench.stage.model = shaping.rescaled(bench.scene.problem, bench.stage.model, probe.at, may_shrink=False)
+
+
+def _fit(bench: Bench, sets: list[PointSet], multipliers: dict[str, Tensor]) -> None:
+    objective, optimizer = Objective(sets, multipliers, held=True), GaussNewton()
+    first = float(objective.rows(bench.stage.model).square().sum())
+    for _ in range(_FITTING_STEPS):
+        bench.stage.model, loss = optimizer.step(objective, bench.stage.model)
+        if loss < X("prefit", 1e-3) * first:
+            return
+
+
+def _scan_constants(bench: Bench) -> None:
+    """Move each constant by half-decades, no further than it takes to come near the least residual."""
+    stage = bench.stage
+    objective = Objective([points for points in bench.sets() if points.block.kind != "gradient"], stage.multipliers)
+    for index in range(stage.model.weight_count, len(stage.model.theta)):
+        unit = torch.zeros_like(stage.model.theta)
+        unit[index] = 1
+        models = [stage.model.at(stage.model.theta + jump * unit) for jump in _SCAN]
+        losses = np.nan_to_num([float(objective.rows(model).square().sum()) for model in models], nan=math.inf)
+        stage.model = models[int(np.argmax(losses <= X("knee", 1.5) * losses.min()))]
