@@ -1,0 +1,145 @@
+"""A problem as the compiler understood it, for people."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import sympy as sp
+
+from pdec.codegen.notation import Latex, SpecText
+from pdec.compiler.nodes import Let, find
+from pdec.compiler.program import Block, Kind, PointSet, Program, Term
+
+Row = tuple[str, str, str]  # a name, mathematics, and a remark in words
+
+_LATEX_TEXT = {letter: "\\" + letter for letter in "#$%&_{}"}
+_LATEX_TEXT |= {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
+_LATEX_TEXT |= {"<": r"\textless{}", ">": r"\textgreater{}"}
+
+
+def explain(program: Program, latex: bool = False) -> str:
+    """The unknowns, equations, gradient terms, conditions, ansatz and scales, as plain text or a LaTeX fragment."""
+    sections = {title: rows for title, rows in _sections(program, Latex if latex else SpecText).items() if rows}
+    title = _printable(program.spec.title or Path(program.spec.source.name).name)
+    if latex:
+        parts = [rf"\section*{{{_latex_text(title)}}}", *(_latex_section(*section) for section in sections.items())]
+    else:
+        parts = [title, *(_plain_section(*section) for section in sections.items())]
+    return "\n\n".join(parts) + "\n"
+
+
+def typeset(program: Program) -> list[tuple[str, str]]:
+    """The equations, the lets that they use and the conditions: each one's name and its LaTeX."""
+    show = Latex(program.spec)
+    terms = program.terms("equation", "condition", "interface")
+    stated = [(term.name, _statement(show, term)) for term in terms]
+    return stated + [(name, mathematics) for name, mathematics, _ in _lets(show, terms)]
+
+
+def _sections(program: Program, notation: type[SpecText]) -> dict[str, list[Row]]:
+    spec, ansatz = program.spec, program.ansatz
+    show, show_net = notation(spec), notation(spec, as_net=True)
+
+    def rows(kind: Kind) -> list[Row]:
+        blocks = [block for block in program.blocks if block.kind == kind]
+        return [(t.name, _statement(show, t), _remark(program, block, t)) for block in blocks for t in block.terms]
+
+    forms = [(ansatz.derived, "derived"), (ansatz.given, "as given")]
+    return {
+        "Unknowns": list(_unknowns(program, show)),
+        "Constants": [
+            ("", f"{show(c.symbol)} = {show(c.definition)}", _value(c.definition, c.value)) for c in spec.constants
+        ],
+        "Definitions": [("", *row[1:]) for row in _lets(show, [t for b in program.blocks for t in b.terms])],
+        "Equations": rows("equation"),
+        "Gradient terms": rows("gradient"),
+        "Conditions": rows("condition"),
+        "Interfaces": rows("interface"),
+        "Data": rows("data"),
+        "Ansatz": [("", f"{show.name(f)} = {show_net(form)}", how) for made, how in forms for f, form in made.items()],
+        "Scales": list(_scales(program, show)),
+    }
+
+
+def _unknowns(program: Program, show: SpecText) -> Iterator[Row]:
+    spec = program.spec
+    for field in spec.fields:
+        ranges = [
+            f"{c.symbol} in [{program.bounds[c.symbol][0]:g}, {program.bounds[c.symbol][1]:g}]{' periodic' * c.periodic}"
+            for c in spec.coordinates
+            if c.symbol in field.coordinates
+        ]
+        notes = ["complex"] * field.complex + ["fixed by the data alone"] * (
+            field.name in program.structure.coefficients
+        )
+        yield "", show.applied(show.name(field.name), *field.coordinates).text, ", ".join(ranges + notes)
+    for unknown in spec.inferred:
+        yield "", show(unknown.symbol), f"inferred, from {unknown.guess:g}, in [{unknown.low:g}, {unknown.high:g}]"
+
+
+def _scales(program: Program, show: SpecText) -> Iterator[Row]:
+    for field in program.spec.fields:
+        own = [output for output in program.outputs if output.field == field.name]
+        offset = complex(own[0].offset, own[1].offset) if field.complex else own[0].offset
+        regions = len(own) // (1 + field.complex)
+        split = f", with an output for each of {regions} regions" * (regions > 1)
+        yield "", show.name(field.name), f"varies by about {own[0].scale:g} around {offset:g}{split}"
+
+
+def _value(definition: sp.Expr, value: sp.Expr) -> str:
+    return "" if definition.is_Number else f"about {complex(value) if value.has(sp.I) else float(value):.6g}"
+
+
+def _lets(show: SpecText, terms: list[Term]) -> list[Row]:
+    lets = find(Let, *(term.expression for term in terms))
+    return [(let.label, f"{show(let)} = {show(let.args[0])}", "") for let in lets]
+
+
+def _statement(show: SpecText, term: Term) -> str:
+    return " = ".join(map(show, term.sides)) if term.sides else show(term.expression)
+
+
+def _remark(program: Program, block: Block, term: Term) -> str:
+    notes = [_place(program, block.points)] if block.points and block.kind != "gradient" else []
+    if block.table:
+        notes.append(f"column {block.table.headings[block.quantity]!r} of {block.table.path}")
+    if block.kind == "condition" and term.name in (*program.ansatz.hard, *program.ansatz.met):
+        notes.append("hard: built into the ansatz")
+    else:
+        notes.append(f"{'soft, ' * (block.kind == 'condition')}loss weight {program.weights[term.name]:g}")
+    return "; ".join(filter(None, [f"line {term.line}", *notes]))
+
+
+def _place(program: Program, points: PointSet) -> str:
+    show = SpecText(program.spec)
+    words = [f"at {', '.join(f'{axis} = {show(value)}' for axis, value in points.pins)}"] * bool(points.pins)
+    words += [f"on {', '.join(place.text for place in points.places)}"] * bool(points.places)
+    if points.surface and not points.surface.seam:
+        words.append(f"on {show(points.surface.level)} = 0")
+    if points.stated is not None:
+        words.append(f"where {show(points.stated)}")
+    return " ".join(words)
+
+
+def _plain_section(title: str, rows: list[Row]) -> str:
+    width = max(len(name) for name, _, _ in rows)
+    lines = [title]
+    for name, mathematics, remark in rows:
+        label = f"{name:<{width}}  " * bool(width)
+        lines.append(_printable(f"  {label}{mathematics}" + f"    ({remark})" * bool(remark)))
+    return "\n".join(lines)
+
+
+def _latex_section(title: str, rows: list[Row]) -> str:
+    lines = [
+        rf"  &\text{{{_latex_text(name)}}} && {mathematics} && \text{{{_latex_text(remark)}}}"
+        for name, mathematics, remark in rows
+    ]
+    return "\n".join([rf"\subsection*{{{title}}}", r"\begin{align*}", " \\\\\n".join(lines), r"\end{align*}"])
+
+
+def _printable(text: str) -> str:
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
+def _latex_text(text: str) -> str:
+    return _printable(text).translate(str.maketrans(_LATEX_TEXT))

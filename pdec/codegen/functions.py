@@ -1,0 +1,121 @@
+"""The mathematics of a module: a class or function for each block, the ansatz, and the masks and levels."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import sympy as sp
+
+from pdec.codegen.body import Body
+from pdec.codegen.formatting import Code, data, docstring, folded, literal
+from pdec.codegen.infix import decimal
+from pdec.codegen.reads import Reads
+from pdec.codegen.scope import ModuleScope
+from pdec.compiler.lowering import located
+from pdec.compiler.nodes import dependencies
+from pdec.compiler.numeric import evaluate
+from pdec.compiler.program import Block
+
+_INDENT = "    "
+_MOST_QUOTED = 6  # statements in a docstring
+_CLASSES = {"equation": "Residuals", "gradient": "GradientTerms"}
+_SUMMARIES = {
+    "equation": "Left minus right of {}",
+    "gradient": "Derivatives of the residual of {}",
+    "condition": "Left minus right of {}",
+    "interface": "What is continuous across a jump in {}",
+    "data": "The model's value of what is measured in {}",
+    "reference": "The model's value of what is tabulated in {}",
+    "exact": "The known answer, which training never sees: {}",
+    "guess": "Where training starts: {}",
+}
+
+
+def constant_lines(scope: ModuleScope) -> list[str]:
+    lines = []
+    for constant in scope.program.spec.constants:
+        body = Body(scope, [])
+        code = body(constant.definition)
+        if body.statements:  # too long for one statement
+            code = repr(evaluate(constant.value, {}).item())
+        elif constant.definition.is_Integer and "e" not in decimal(constant.definition):
+            code += ".0"  # a large power of a Python integer would overflow torch's
+        lines += folded(f"{scope.constants[constant.symbol]} = ", code)
+    return lines
+
+
+def block_name(scope: ModuleScope, block: Block) -> str:
+    if block.kind not in _CLASSES:
+        return scope.globals(("block", block.name), block.name)
+    earlier = [other.name for other in scope.program.blocks if other.kind == block.kind].index(block.name)
+    return scope.globals(("block", block.name), _CLASSES[block.kind] + (str(earlier + 1) if earlier else ""))
+
+
+def block_callable(scope: ModuleScope, block: Block) -> Code:
+    return Code(block_name(scope, block) + "()" * (block.kind in _CLASSES))
+
+
+def block_lines(scope: ModuleScope, block: Block) -> list[str]:
+    name, summary = block_name(scope, block), docstring(_summary(scope, block), _INDENT)
+    if block.kind in _CLASSES:
+        head = [
+            f"class {name}(nn.Module):",
+            *summary,
+            "",
+            "    def forward(self, d: Derivatives) -> dict[str, Tensor]:",
+        ]
+    else:
+        head = [f"def {name}(d: Derivatives) -> dict[str, Tensor]:", *summary]
+    indent = _INDENT * (1 + (block.kind in _CLASSES))
+    body, results = Body(scope, [term.expression for term in block.terms]), {}
+    for term in block.terms:
+        with located(scope.program.spec.source.span(term.line)):
+            results[term.name] = Code(body.tensor(term.expression))
+    returned = data("return ", results, indent=indent)
+    if len(returned) == 1 < len(results):
+        entries = [
+            line for key, code in results.items() for line in data(f"{literal(key)}: ", code, ",", indent + _INDENT)
+        ]
+        returned = [f"{indent}return {{", *entries, f"{indent}}}"]
+    return [*head, *body.lines(indent), *returned]
+
+
+def ansatz_lines(scope: ModuleScope, reads: Reads, name: str, fields: Mapping[str, sp.Expr], summary: str) -> list[str]:
+    head = [f"def {name}(d: Derivatives, net: Tensor) -> Tensor:", *docstring(summary, _INDENT)]
+    if list(fields.values()) == list(reads.columns)[: len(fields)]:
+        return [*head, "    return net" + f"[..., :{len(fields)}]" * (len(reads.columns) > len(fields))]
+    single = len(reads.columns) == 1
+    body = Body(scope, fields.values(), {jet: jet.name for jet in reads.columns})
+    if single:
+        body.bare = dict.fromkeys(reads.columns, "net")
+    names = ", ".join(body.bare.values())
+    unpacked = ["    net = net[..., 0]"] if single else folded("", f"({names})", " = net.unbind(-1)", _INDENT)
+    if len(unpacked) == 1:
+        unpacked = [unpacked[0].replace(f"({names})", names)]
+    values = [body(form) if form in body.bare else body.assign(body.tensor(form), own) for own, form in fields.items()]
+    stacked = folded("return ", f"torch.stack([{', '.join(values)}], dim=-1)", indent=_INDENT)
+    return [*head, *unpacked, *body.lines(_INDENT), *stacked]
+
+
+def point_function_lines(scope: ModuleScope, name: str, expression: sp.Basic) -> list[str]:
+    """A mask or a level, as a function of points."""
+    axes = list(scope.program.bounds)
+    body = Body(scope, [expression], {axis: axis.name for axis in axes})
+    columns = [f"    {body.bare[x]} = points[..., {axes.index(x)}]" for x in axes if x in dependencies(expression)]
+    nowhere = "points.new_zeros(points.shape[:-1]).bool()"
+    result = nowhere if expression is sp.false else body.tensor(expression)
+    head = f"def {name}(points: Tensor) -> Tensor:"
+    return [head, *columns, *body.lines(_INDENT), *folded("return ", result, indent=_INDENT)]
+
+
+def _summary(scope: ModuleScope, block: Block) -> str:
+    source = scope.program.spec.source
+    if block.kind == "output":
+        return f"The value of `{block.terms[0].name}`."
+    stated = {term.line: term.text or source.span(term.line).text.strip() for term in block.terms}
+    file = Path(source.name).name
+    if len(stated) == 1:
+        ((line, text),) = stated.items()
+        return _SUMMARIES[block.kind].format(f"`{text}` ({file}, line {line}).")
+    quoted = [f"line {line}: {text}" for line, text in list(stated.items())[:_MOST_QUOTED]]
+    more = [f"and {len(stated) - _MOST_QUOTED} more."] * (len(stated) > _MOST_QUOTED)
+    return _SUMMARIES[block.kind].format(f"these statements of {file}.") + "\n\n" + "\n".join(quoted + more)

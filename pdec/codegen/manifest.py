@@ -1,0 +1,175 @@
+"""The manifest: all that the runtime needs to know of a problem beside its code, as plain data."""
+
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import sympy as sp
+
+from pdec.codegen.notation import SpecText
+from pdec.codegen.reads import Reads
+from pdec.compiler.nodes import Along, dependencies, find
+from pdec.compiler.program import Block, PointSet, Program, Surface, Term
+from pdec.language.spec import Coordinate, Field, Inferred, Place, Shape
+
+VERSION = 1
+
+Entry = dict[str, Any]
+
+
+def _present(**optional: Any) -> Entry:
+    """The optional keys that say something."""
+    return {key: value for key, value in optional.items() if value or (value == 0 and value is not False)}
+
+
+class Manifest:
+    """`function` names the module's function of points for a mask or a level, given a name to start from."""
+
+    def __init__(self, program: Program, reads: Reads, function: Callable[[sp.Basic, str], str]) -> None:
+        self.program, self.spec, self.reads, self.function = program, program.spec, reads, function
+        self.axes = list(program.bounds)
+        self.fields = [field.name for field in self.spec.fields]
+        self.values = {constant.symbol: constant.value for constant in self.spec.constants}
+
+    def data(self) -> Entry:
+        spec, structure = self.spec, self.program.structure
+        source = Path(spec.source.name)
+        expressions = [term.expression for block in self.program.blocks for term in block.terms]
+        shaped = {"domain": self._shape(spec.domain), "domain_line": spec.domain.span.line}
+        return {
+            "version": VERSION,
+            "name": source.stem,
+            "source": {"name": source.name, "text": spec.source.text},
+            "coordinates": [self._coordinate(coordinate) for coordinate in spec.coordinates],
+            **_present(start=structure.start, marches=structure.marches, breaks=list(structure.breaks)),
+            "fields": [self._field(field) for field in spec.fields],
+            "features": [axis for axis, c in enumerate(spec.coordinates) for _ in range(1 + c.periodic)],
+            "layout": self._layout(),
+            **_present(inferred=[self._inferred(unknown) for unknown in spec.inferred], linear=structure.linear),
+            **({} if spec.domain.kind == "box" else shaped),
+            **_present(quadrature=self._quadrature(), interval=bool(find(Along, *expressions))),
+            "blocks": [self._block(block) for block in self.program.blocks],
+            **_present(settings=dict(spec.settings)),
+        }
+
+    def _number(self, constant: sp.Expr) -> float:
+        return float(constant.xreplace(self.values))
+
+    def _indices(self, axes: Any) -> list[int]:
+        return [self.axes.index(axis) for axis in axes]
+
+    def _coordinate(self, c: Coordinate) -> Entry:
+        low, high = self.program.bounds[c.symbol]
+        flags = _present(periodic=c.periodic, radial=c.radial, log=c.log)
+        return {"name": c.symbol.name, "kind": c.kind, "low": low, "high": high, "line": c.span.line, **flags}
+
+    def _field(self, field: Field) -> Entry:
+        structure = self.program.structure
+        return {
+            "name": field.name,
+            "line": field.span.line,
+            "axes": sorted(self._indices(field.coordinates)),
+            "orders": list(structure.orders[field.name]),
+            **_present(complex=field.complex, coefficient=field.name in structure.coefficients),
+        }
+
+    def _inferred(self, unknown: Inferred) -> Entry:
+        low, high = (bound if math.isfinite(bound) else None for bound in (unknown.low, unknown.high))
+        return {
+            "name": unknown.symbol.name,
+            "guess": unknown.guess,
+            "low": low,
+            "high": high,
+            "line": unknown.span.line,
+        }
+
+    def _layout(self) -> Entry:
+        ansatz, text = self.program.ansatz, SpecText(self.spec, as_net=True)
+        outputs = self.program.outputs
+        return {
+            "outputs": [{"field": self.fields.index(o.field), "offset": o.offset, "scale": o.scale} for o in outputs],
+            "reads": [[output, self._indices(jet.axes)] for jet, output in self.reads.columns.items()],
+            **_present(
+                ansatz={field: text(form) for field, form in ansatz.derived.items()},
+                hard=list(ansatz.hard),
+                lifted=sorted(map(self.fields.index, ansatz.derived)),
+                given=sorted(map(self.fields.index, ansatz.given)),
+                nonlinear=ansatz.nonlinear,
+            ),
+        }
+
+    def _quadrature(self) -> Entry:
+        def line(points: PointSet) -> int:
+            return next((place.shape.span.line for place in points.places if place.shape), self.spec.domain.span.line)
+
+        return {name: {**self._region(p, name), "line": line(p)} for name, p in self.program.extents.items()}
+
+    def _block(self, block: Block) -> Entry:
+        entry: Entry = {"name": block.name, "kind": block.kind, "line": block.terms[0].line, **_present(of=block.of)}
+        if block.points:
+            entry["region"] = self._region(block.points, block.name)
+        if table := block.table:
+            entry["table"] = {
+                "path": table.path,
+                "headings": {x.name: table.headings[x.name] for x in self.axes if x.name in table.headings},
+                "heading": table.headings[block.quantity],
+                "noise": table.noise.get(block.quantity),
+            }
+        terms = [self._term(term, block) for term in block.terms]
+        if block.kind == "output":
+            varying = dependencies(block.terms[0].expression)
+            entry["free"] = terms[0]["free"] = self._indices(axis for axis in self.axes if axis in varying)
+        return {**entry, "terms": terms}
+
+    def _term(self, term: Term, block: Block) -> Entry:
+        ansatz, condition = self.program.ansatz, block.kind == "condition"
+        return {
+            "name": term.name,
+            "line": term.line,
+            **({} if term.weight == 1 else {"weight": term.weight}),
+            **_present(hard=condition and term.name in ansatz.hard, met=condition and term.name in ansatz.met),
+            **({"of": term.of, "axis": self.axes.index(term.axis)} if term.of else {}),
+        }
+
+    def _region(self, points: PointSet, name: str) -> Entry:
+        places = [self._place(place) for place in points.places]
+        if points.surface and not points.surface.seam:
+            places.append({"kind": "interface", "shape": self._surface(points.surface)})
+        return {
+            "free": self._indices(points.free),
+            **_present(
+                pins=[[self.axes.index(axis), self._number(value)] for axis, value in points.pins],
+                on=places,
+                where=None if points.where is None else self.function(points.where, f"{name}_mask"),
+            ),
+        }
+
+    def _place(self, place: Place) -> Entry:
+        entry: Entry = {"kind": place.kind}
+        if place.value is not None:
+            entry |= {"axis": self.axes.index(place.coordinate), "value": self._number(place.value)}
+        if place.shape is not None:
+            entry["shape"] = self._shape(place.shape)
+        return entry if place.kind == "boundary" else {**entry, "text": place.text}
+
+    def _surface(self, surface: Surface) -> Entry:
+        if surface.shape:
+            return self._shape(surface.shape)
+        return {"kind": "halfspace", "normal": list(surface.normal), "offset": surface.offset}
+
+    def _shape(self, shape: Shape) -> Entry:
+        entry: Entry = {"kind": shape.kind}
+        points = [list(point) for point in shape.points]
+        match shape.kind:
+            case "rect":
+                entry |= {"low": points[0], "high": points[1]}
+            case "ball":
+                entry |= {"centre": points[0], "radius": shape.radius}
+            case "polygon":
+                entry["vertices"] = points
+            case "implicit":
+                entry["level"] = self.function(self.program.levels[shape.level], "level")
+            case "mesh":
+                entry["path"] = shape.path
+        return {**entry, **_present(parts=[self._shape(part) for part in shape.parts])}

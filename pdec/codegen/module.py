@@ -1,0 +1,172 @@
+"""A `Program` as a Python module: its mathematics, then the plumbing in templates/, then its manifest."""
+
+from collections.abc import Iterable, Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import sympy as sp
+
+from pdec.codegen import functions
+from pdec.codegen.formatting import Code, data, docstring, folded, literal
+from pdec.codegen.infix import decimal
+from pdec.codegen.manifest import Manifest
+from pdec.codegen.reads import Reads, reads_of
+from pdec.codegen.scope import ModuleScope
+from pdec.compiler.nodes import Jet, NormalPart
+from pdec.compiler.program import Program
+from pdec.compiler.splines import spline_pieces
+
+_AMBIGUOUS = {"I", "l", "O"}  # to ruff
+
+
+def generate(program: Program, folder: str = ".") -> str:
+    """The module's source. `folder` leads from the module's folder to the spec's, where its data files are."""
+    scope, reads = ModuleScope(program), reads_of(program)
+    of_points: dict[sp.Basic, str] = {}
+
+    def point_function(expression: sp.Basic, wanted: str) -> str:
+        return of_points.setdefault(expression, scope.globals(("of points", expression), wanted))
+
+    manifest = Manifest(program, reads, point_function).data()
+    callables = {block.name: functions.block_callable(scope, block) for block in program.blocks}
+    constants = functions.constant_lines(scope)
+    mathematics = [functions.block_lines(scope, block) for block in program.blocks]
+    mathematics += _ansatz_functions(scope, reads)
+    mathematics += [functions.point_function_lines(scope, name, form) for form, name in of_points.items()]
+    tables = [
+        data("BLOCKS = ", callables),
+        *([data("FUNCTIONS = ", {name: Code(name) for name in of_points.values()})] if of_points else []),
+        ["# Of each term's mean square in the loss.", *data("WEIGHTS = ", dict(program.weights))],
+        *_embedded(scope),
+        data("MANIFEST = ", manifest),
+    ]
+    source = _template().render(
+        docstring="\n".join(docstring(_introduction(program))),
+        constants="\n".join(constants),
+        mathematics=_joined(mathematics, 2),
+        tables=_joined(tables, 1),
+        folder=literal(folder) if folder != "." else "",
+        **_plumbing(scope, reads, manifest, bool(of_points)),
+    )
+    return source + "\n"
+
+
+@cache
+def _template() -> jinja2.Template:
+    loader = jinja2.PackageLoader("pdec.codegen", "templates")
+    environment = jinja2.Environment(loader=loader, line_statement_prefix="%%", undefined=jinja2.StrictUndefined)
+    return environment.get_template("module.py.jinja")
+
+
+def _joined(sections: Iterable[list[str]], blank_lines: int) -> str:
+    return ("\n" * (blank_lines + 1)).join("\n".join(lines) for lines in sections)
+
+
+def _introduction(program: Program) -> str:
+    name = Path(program.spec.source.name).name
+    return (
+        f"{program.spec.title or name}\n\n"
+        f"Compiled by pdec from {name}; change that file, not this one. The mathematics comes first: in it `d.x` is a "
+        "coordinate and `d.u_xx` a derivative of a field, each with one value a point. `Problem` puts it together."
+    )
+
+
+def _ansatz_functions(scope: ModuleScope, reads: Reads) -> list[list[str]]:
+    program = scope.program
+    built_in = {*program.ansatz.hard, *program.ansatz.met}
+    lines = sorted({term.line for term in program.terms("condition") if term.name in built_in})
+    plain = "The fields, from the network's outputs"
+    listed = f"line{'s' * (len(lines) > 1)} {', '.join(map(str, lines))}"
+    summary = f"{plain}. Whatever those are, it meets conditions on {listed}." if lines else f"{plain}."
+    sections = [functions.ansatz_lines(scope, reads, "ansatz", reads.hard, summary)]
+    if program.ansatz.derived:
+        summary = f"{plain}, for `Problem(hard=False)`, which leaves those conditions to the loss."
+        sections.append(functions.ansatz_lines(scope, reads, "soft_ansatz", reads.soft, summary))
+    return sections
+
+
+def _embedded(scope: ModuleScope) -> Iterator[list[str]]:
+    """The numbers behind the tables, polygons and meshes that the mathematics uses."""
+    for name, table in scope.program.spec.tables.items():
+        if f"table {name}" in scope.used:
+            scope.used.add("spline")
+            yield data(f"{scope.tables[name]} = Spline(", spline_pieces(table).tolist(), ")")
+    for name, facets in scope.program.facets.items():
+        if f"facets {name}" in scope.used:
+            scope.used.add("edges" if facets.shape[1] == 2 else "triangles")
+            yield data(f"{scope.outlines[name]} = ", facets.tolist())
+
+
+def _plumbing(scope: ModuleScope, reads: Reads, manifest: dict[str, Any], has_functions: bool) -> dict[str, Any]:
+    """What the templates need to know in order to leave out all that this problem does not use."""
+    program, spec = scope.program, scope.program.spec
+    features = [line for feature in _features(scope) for line in folded("", feature, ",", " " * 12)]
+    whole_box = [name for name, points in program.extents.items() if not points.places and points.where is None]
+    flags = {
+        "inferred": spec.inferred,
+        "normals": "side" in scope.used or any(isinstance(node, NormalPart) for node in scope.attributes.given),
+        "quadrature": scope.used & {"along", "over"},
+        "constant": scope.used & {"constant", "at", "along"},
+        "moves": scope.used & {"at", "along", "over", "side"},
+        "box_rule": "over" in scope.used and whole_box and spec.domain.kind == "box",
+        "complex": any(field.complex for field in spec.fields),
+        "derived": program.ansatz.derived,
+        "derived_reads": len(reads.columns) > len(program.outputs),
+        "several_fields": len(spec.fields) > 1,
+        "uneven_fields": any(len(field.coordinates) < len(spec.coordinates) for field in spec.fields),
+        "data": spec.data,
+        "functions": has_functions,
+        "masks": any(b.kind == "equation" and b.points and b.points.where is not None for b in program.blocks),
+        "time": scope.time is not None and not any(c.periodic for c in spec.coordinates if c.kind == "time"),
+        "ambiguous": _AMBIGUOUS & scope.every_name(),
+    }
+    return {
+        "uses": scope.used | {flag for flag, holds in flags.items() if holds},
+        "attributes": "\n".join(f"    {line}" for line in _attributes(scope)),
+        "features": "\n".join(features),
+        "coordinates": "\n".join(data("COORDINATES = ", [scope.attribute(axis) for axis in program.bounds])),
+        "space": "\n".join(data("SPACE = ", [list(program.bounds).index(axis) for axis in scope.space])),
+        "time_bounds": tuple(program.bounds.get(scope.time, ())),
+        "inputs": len(manifest["features"]),
+        "outputs": len(program.outputs),
+    }
+
+
+def _attributes(scope: ModuleScope) -> list[str]:
+    """The lines of `Derivatives` that offer what the mathematics reads."""
+    axes, fields = list(scope.program.bounds), [field.name for field in scope.program.spec.fields]
+    guesses = {unknown.symbol: unknown.guess for unknown in scope.program.spec.inferred}
+    ranked: list[tuple[tuple[int, ...], str]] = []
+    for node, name in scope.attributes.given.items():
+        if isinstance(node, Jet):
+            indices = [fields.index(node.field), *map(axes.index, node.axes)]
+            ranked.append(((1, indices[0], len(indices), *indices), f"{name} = _derivative({literal(indices)[1:-1]})"))
+        elif isinstance(node, NormalPart):
+            ranked.append(((2, index := scope.space.index(node.args[0])), f"{name} = _normal({index})"))
+        elif node in axes:
+            ranked.append(((0, axes.index(node)), f"{name} = _coordinate({axes.index(node)})"))
+        else:
+            ranked.append(((3,), f"{name} = _inferred({literal(str(node))}, {guesses[node]!r})"))
+    return [line for _, line in sorted(ranked)]
+
+
+def _features(scope: ModuleScope) -> Iterator[str]:
+    for index, coordinate in enumerate(scope.program.spec.coordinates):
+        (low, high), column = scope.program.bounds[coordinate.symbol], f"points[..., {index}]"
+        if coordinate.periodic:
+            angle = scope.using("math", f"2 * math.pi * {_shifted(column, low, high - low)}")
+            yield from (f"torch.cos({angle})", f"torch.sin({angle})")
+        elif coordinate.log:
+            decades = scope.using("math", f"math.log({decimal(high)} / {decimal(low)})")
+            yield f"2 * torch.log({column} / {decimal(low)}) / {decades} - 1"
+        elif coordinate.kind == "time":
+            yield f"(2 * {column} - start - end) / (end - start)"
+        else:
+            yield _shifted(column, (low + high) / 2, (high - low) / 2)
+
+
+def _shifted(column: str, origin: float, unit: float) -> str:
+    moved = f"({column} {'-' if origin > 0 else '+'} {decimal(abs(origin))})" if origin else column
+    return f"{moved} / {decimal(unit)}" if unit != 1 else moved

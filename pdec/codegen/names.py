@@ -1,0 +1,53 @@
+"""Python names for a spec's names: the same where that is possible, and with a trailing underscore where not."""
+
+import keyword
+import unicodedata
+from collections.abc import Hashable, Iterable
+
+_LONGEST = 40
+
+# Every name that the generated module defines or relies on at its top level, and its functions' parameters.
+MODULE_NAMES = frozenset(
+    """
+    annotations math abc dataclass field replace cached_property Path torch Tensor nn
+    Derivatives Constrained Problem Spline MANIFEST BLOCKS FUNCTIONS WEIGHTS COORDINATES SPACE
+    ansatz soft_ansatz _coordinate _derivative _inferred _normal _gradient _gauss _box_rule _winding _bounded
+    bool dict enumerate float int isinstance len list max abs next property range sorted str sum super tuple zip
+    TypeError ValueError self d net points
+    """.split()  # noqa: SIM905
+)
+ATTRIBUTE_NAMES = (MODULE_NAMES - {"d", "net"}) | frozenset(
+    "model inferred normals quadrature node weights derivative constant at along over side integral".split()  # noqa: SIM905
+)
+
+
+class Names:
+    """One namespace. A thing that is asked for twice gets the same name."""
+
+    def __init__(self, taken: Iterable[str]) -> None:
+        self.taken = {*taken, *keyword.kwlist}
+        self.given: dict[Hashable, str] = {}
+
+    def __call__(self, thing: Hashable, wanted: str) -> str:
+        if thing not in self.given:
+            stem = _identifier(wanted)
+            name, attempt = stem, 1
+            while name in self.taken:
+                attempt += 1
+                name = f"{stem}_" if attempt == 2 else f"{stem}_{attempt}"
+            self.taken.add(name)
+            self.given[thing] = name
+        return self.given[thing]
+
+    def numbered(self, stem: str, first: int = 0) -> str:
+        """A name that nothing else has: the stem and the lowest free number."""
+        while f"{stem}{first}" in self.taken:
+            first += 1
+        return self(object(), f"{stem}{first}")
+
+
+def _identifier(wanted: str) -> str:
+    """Python reads ϕ as φ, and treats two leading underscores specially."""
+    normal = unicodedata.normalize("NFKC", wanted)[:_LONGEST]
+    name = "".join(letter if f"a{letter}".isidentifier() and letter.isprintable() else "_" for letter in normal)
+    return name if name.isidentifier() and not name.startswith("_") else f"v{name}"

@@ -1,0 +1,167 @@
+"""Building conditions into the fields: the derived hard constraints, and what the user's own ansatz meets."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import sympy as sp
+
+from pdec.compiler.calculus import derivative, move
+from pdec.compiler.faces import Patch, patches, whole_faces
+from pdec.compiler.hard_constraints import FaceCondition, hard_constraint
+from pdec.compiler.lowering import Lowering, Unsupported, located
+from pdec.compiler.nodes import (
+    Along,
+    Jet,
+    Moved,
+    Node,
+    Over,
+    dependencies,
+    fields_in,
+    find,
+    jets,
+    rewrite,
+    size,
+    without_lets,
+)
+from pdec.compiler.probe import Probe
+from pdec.compiler.program import Ansatz, Block, PointSet, Term
+from pdec.compiler.structure import is_affine
+from pdec.language import parse_expression
+from pdec.language.spec import Quantity, Spec
+
+_MOST_EXPANDED = 400  # nodes of an expression that is multiplied out to see whether it is zero
+
+
+def ansatz_of(
+    probe: Probe, blocks: Sequence[Block], split: Collection[str], layout: Mapping[str, Any] | None
+) -> Ansatz:
+    """`split` are the fields with interfaces, whose regions one hard constraint would tie together."""
+    lower = probe.lower
+    given = {quantity.name: _given(lower, quantity) for quantity in probe.spec.ansatz}
+    conditions = [(term, b.points) for b in blocks if b.kind == "condition" and b.points for term in b.terms]
+    if layout is None:
+        derived, hard = _derived(probe, conditions, excluded={*given, *split})
+    else:
+        derived = {field: _thawed(lower, field, text) for field, text in layout.get("ansatz", {}).items()}
+        hard = tuple(layout.get("hard", ()))
+    unknowns = {unknown.symbol for unknown in probe.spec.inferred}
+    return Ansatz(
+        derived,
+        given,
+        hard,
+        met=tuple(term.name for term, points in conditions if _is_met(probe, term, points, given)),
+        nonlinear=any(not is_affine(form) or dependencies(form) & unknowns for form in given.values()),
+    )
+
+
+def net_name(spec: Spec, jet: Jet) -> str:
+    """What an ansatz, as text, calls the network's output or its derivative."""
+    declared = {item.symbol.name for item in (*spec.coordinates, *spec.constants)}
+    name = "net" + jet.name.removeprefix(jet.field)
+    while name in declared:
+        name += "_"
+    return name
+
+
+def _given(lower: Lowering, quantity: Quantity) -> sp.Expr:
+    with located(quantity.span):
+        form = lower(quantity.expression)
+        if find((Jet, Along, Over), form):
+            raise Unsupported("an ansatz cannot hold a field or an integral", "build it of `net` and the coordinates")
+    field = lower.fields[quantity.name]
+    return rewrite(form, lambda node: field if isinstance(node, sp.Symbol) and node.name == "net" else None)
+
+
+def _thawed(lower: Lowering, name: str, text: str) -> sp.Expr:
+    """A stored ansatz, read back. It can use the network's derivatives by any of the field's coordinates."""
+    reads = [lower.fields[name]]
+    for jet in reads:  # grows as it goes
+        further = [jet.by(axis) for axis in jet.coordinates]
+        reads += [new for new in further if new not in reads and _may_be_read(lower.spec, new, text)]
+    symbols = {sp.Symbol(net_name(lower.spec, jet), **jet.assumptions0): jet for jet in reads}
+    written = parse_expression(lower.spec, text, {symbol.name: symbol for symbol in symbols})
+    return rewrite(lower(written), symbols.get)
+
+
+def _may_be_read(spec: Spec, jet: Jet, text: str) -> bool:
+    return net_name(spec, jet).rstrip("_") in text
+
+
+def _derived(
+    probe: Probe, conditions: Sequence[tuple[Term, PointSet]], excluded: Collection[str]
+) -> tuple[dict[str, sp.Expr], tuple[str, ...]]:
+    candidates: dict[str, dict[str, list[FaceCondition]]] = defaultdict(dict)
+    for term, points in conditions:
+        if faces := _face_conditions(probe, term, points):
+            (field,) = fields_in(term.expression)
+            candidates[field][term.name] = faces
+    derived, hard = {}, []
+    for name, net in probe.lower.fields.items():
+        coordinates = [coordinate for coordinate in probe.spec.coordinates if coordinate.symbol in net.coordinates]
+        faces = [face for listed in candidates[name].values() for face in listed]
+        built = hard_constraint(coordinates, faces, probe.lower.values) if faces and name not in excluded else None
+        if built is not None:
+            derived[name] = built.lift + sp.Add(*(mask * derivative(net, *axes) for axes, mask in built.masks.items()))
+            hard += [term for term, listed in candidates[name].items() if all(f.name in built.met for f in listed)]
+    return derived, tuple(hard)
+
+
+def _face_conditions(probe: Probe, term: Term, points: PointSet) -> list[FaceCondition]:
+    """One condition a face, if the term is a linear condition on one field along whole faces of the box."""
+    if len(fields_in(term.expression)) != 1 or not is_affine(term.expression):
+        return []
+    faces = whole_faces(probe, points) or []
+    found = [_on_face(probe, f"{term.name} {index}", term.expression, face) for index, face in enumerate(faces)]
+    return [] if None in found else [condition for condition in found if condition]
+
+
+def _on_face(probe: Probe, name: str, residual: sp.Expr, face: Patch) -> FaceCondition | None:
+    ((axis, position),) = face.at.items()
+    residual = face.oriented(without_lets(residual))
+    used = sorted(jets(residual), key=lambda jet: jet.order)
+    if not used or find(Node, residual) or any(set(jet.axes) - {axis} for jet in used):
+        return None
+    if axis not in used[0].coordinates or not dependencies(residual) <= {*used[0].coordinates, *probe.lower.values}:
+        return None
+    if any(jets(part) for part in find((sp.re, sp.im, sp.conjugate), residual)):
+        return None
+    coefficients = [sp.S.Zero] * (used[-1].order + 1)
+    for jet in used:
+        coefficients[jet.order] = move(residual.diff(jet), face.at)
+    value = move(-rewrite(residual, dict.fromkeys(used, sp.S.Zero).get), face.at)
+    if any(part.has(sp.nan, sp.zoo, sp.oo, -sp.oo) for part in (value, *coefficients)):
+        return None
+    return FaceCondition(name, axis, position, tuple(coefficients), value)
+
+
+def _is_met(probe: Probe, term: Term, points: PointSet, given: Mapping[str, sp.Expr]) -> bool:
+    """Whether the user's ansatz makes the residual vanish, by algebra alone, whatever the network."""
+    fields = fields_in(term.expression)
+    covering = patches(probe, points) if fields and fields <= given.keys() else None
+    if not covering:
+        return False
+
+    def substituted(node: sp.Basic) -> sp.Expr | None:
+        if isinstance(node, Moved):
+            return move(substituted(node.args[0]), dict(zip(node.args[0].coordinates, node.args[1:], strict=True)))
+        return derivative(without_lets(given[node.field]), *node.axes) if isinstance(node, Jet) else None
+
+    with located(probe.spec.source.span(term.line)):
+        residual = rewrite(without_lets(term.expression), substituted)
+    on_patches = (move(patch.oriented(residual), patch.at) for patch in covering)
+    return all(_is_zero(rewrite(value, probe.lower.values.get)) for value in on_patches)
+
+
+def _is_zero(expression: sp.Expr) -> bool:
+    if size(expression) > _MOST_EXPANDED or _terms_when_expanded(expression) > 10 * _MOST_EXPANDED:
+        return expression == 0
+    return expression == 0 or sp.expand(expression) == 0
+
+
+def _terms_when_expanded(node: sp.Basic) -> float:
+    """An upper bound, which saturates."""
+    counts = [_terms_when_expanded(argument) for argument in node.args]
+    if node.is_Pow and node.exp.is_Rational:
+        return min(counts[0], 1e3) ** min(max(abs(float(node.exp)), 1), 50)
+    return sum(counts) if node.is_Add else float(sp.prod(counts)) if node.is_Mul else max(counts, default=1)

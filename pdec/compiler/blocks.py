@@ -1,0 +1,148 @@
+"""The terms of a problem, grouped by the points that they are evaluated at."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import count
+
+import sympy as sp
+from sympy.core.relational import Relational
+from sympy.logic.boolalg import Boolean
+
+from pdec.compiler.calculus import derivative
+from pdec.compiler.lowering import Unsupported, located
+from pdec.compiler.nodes import Spline, dependencies, find, jets, rewrite
+from pdec.compiler.probe import Probe, rms, rounded
+from pdec.compiler.program import Block, Kind, PointSet, Term
+from pdec.compiler.solids import exactly
+from pdec.compiler.switches import check_jumps, sweeps_a_jump
+from pdec.language.spec import Equation, Measurements, Quantity, Region
+
+_ROUNDING = 1e-9  # of a comparison's typical size
+
+
+class Labels:
+    """Hands out names that differ from all before them."""
+
+    def __init__(self, taken: Iterable[str]) -> None:
+        self._taken = set(taken)
+
+    def __call__(self, wanted: str) -> str:
+        joint = "_" if wanted[-1].isdigit() else ""
+        name = wanted
+        for number in count(2):
+            if name not in self._taken:
+                break
+            name = f"{wanted}{joint}{number}"
+        self._taken.add(name)
+        return name
+
+
+def equation_blocks(probe: Probe, block_name: Labels, term_name: Labels) -> list[Block]:
+    """The interior equations, each block followed by its gradient terms, and then the conditions."""
+    groups: dict[tuple[bool, PointSet], list[Term]] = defaultdict(list)
+    for equation in sorted(probe.spec.equations, key=lambda equation: not equation.interior):
+        with located(equation.span):
+            groups[equation.interior, point_set(probe, equation.region, equation.free)].append(_term(probe, equation))
+    blocks = []
+    for (interior, points), terms in groups.items():
+        if not interior:
+            blocks.append(Block(block_name(_condition_name(probe, points)), "condition", tuple(terms), points))
+            continue
+        blocks.append(Block(block_name("interior"), "equation", tuple(terms), points))
+        if gradients := tuple(gradient for term in terms for gradient in _gradient_terms(probe, term, term_name)):
+            blocks.append(Block(block_name("gradients"), "gradient", gradients, points, of=blocks[-1].name))
+    return blocks
+
+
+def quantity_blocks(probe: Probe, block_name: Labels, term_name: Labels) -> list[Block]:
+    """What is measured, known, guessed or asked for."""
+    spec = probe.spec
+    tables: list[tuple[Kind, Sequence[Measurements]]] = [("data", spec.data), ("reference", spec.references)]
+    blocks = [
+        Block(block_name(name), kind, (_value(probe, quantity, name),), table=table, quantity=quantity.name)
+        for kind, listed in tables
+        for table in listed
+        for quantity in table.quantities
+        for name in [term_name(f"{kind}_{quantity.name}")]
+    ]
+    stated: list[tuple[Kind, Sequence[Quantity]]] = [("exact", spec.exact), ("guess", spec.guesses)]
+    stated += [("output", [output]) for output in spec.outputs]
+    for kind, quantities in stated:
+        if quantities:
+            blocks.append(Block(block_name(kind), kind, tuple(_value(probe, q, q.name) for q in quantities)))
+    return blocks
+
+
+def point_set(probe: Probe, region: Region, free: Iterable[sp.Symbol]) -> PointSet:
+    where = sp.true if region.where is None else probe.lower(region.where)
+    if jets(where) or any(unknown.symbol in dependencies(where) for unknown in probe.spec.inferred):
+        message = "`where` cannot depend on a field or an inferred constant"
+        raise Unsupported(message, "write the cases into the equation, as in (A if u > 0 else B)")
+    varying = (set(free) | dependencies(where)) - dict(region.pins).keys()
+    axes = tuple(axis for axis in probe.bounds if axis in varying)
+    return PointSet(axes, region.pins, region.places, forgiving(probe, where), None if where is sp.true else where)
+
+
+def forgiving(probe: Probe, where: Boolean) -> Boolean | None:
+    """The condition with room for rounding: on the face y = 1, `y < 1` is false and `y <= 1` is true."""
+
+    def widened(node: sp.Basic) -> Boolean | None:
+        if not isinstance(node, Relational):
+            return None
+        level = node.lts - node.gts
+        slack = _ROUNDING * (rms(probe(level, probe.scatter(64))) or 1)
+        margin = exactly(rounded(slack, slack, 1))
+        strict = isinstance(node, sp.Lt | sp.Gt)
+        return sp.Lt(level, -margin, evaluate=False) if strict else sp.Le(level, margin, evaluate=False)
+
+    return None if where is sp.true else rewrite(sp.to_nnf(where, simplify=False), widened)
+
+
+def _term(probe: Probe, equation: Equation) -> Term:
+    lower = probe.lower
+    sides = lower(equation.left), lower(equation.right)
+    residual = lower.pinned(sides[0] - sides[1], dict(equation.region.pins))
+    if equation.interior:
+        check_jumps(probe, equation.left - equation.right)
+    _check_tables(probe, residual, equation)
+    return Term(equation.name, residual, equation.span.line, equation.text, equation.weight, sides=sides)
+
+
+def _gradient_terms(probe: Probe, term: Term, term_name: Labels) -> Iterator[Term]:
+    for axis in (coordinate.symbol for coordinate in probe.spec.coordinates if coordinate.kind != "vary"):
+        with located(probe.spec.source.span(term.line)):
+            slope = derivative(term.expression, axis)
+        if slope != 0 and not sweeps_a_jump(term.expression, axis):
+            yield Term(term_name(f"{term.name}_{axis}"), slope, term.line, term.text, term.weight, term.name, axis)
+
+
+def _value(probe: Probe, quantity: Quantity, name: str) -> Term:
+    with located(quantity.span):
+        return Term(name, probe.lower(quantity.expression), quantity.span.line)
+
+
+def _condition_name(probe: Probe, points: PointSet) -> str:
+    if any(c.kind == "time" and c.symbol in dict(points.pins) for c in probe.spec.coordinates):
+        return "initial"
+    return "boundary" if points.pins or points.places else "constraint"
+
+
+def _check_tables(probe: Probe, residual: sp.Expr, equation: Equation) -> None:
+    """Refuse a table that is certain to be read past its ends."""
+    if equation.region.places or equation.region.where is not None or residual.has(sp.Piecewise):
+        return
+    for spline in find(Spline, residual):
+        argument, name = spline.args[0], spline.args[1].name
+        if jets(argument) or not dependencies(argument) <= probe.bounds.keys() | probe.lower.values.keys():
+            continue
+        points = probe.scatter(1024)
+        pins = {axis: probe.lower.number(value) for axis, value in equation.region.pins}
+        values = probe(argument, points | pins)[probe.in_domain(points)]
+        first, *_, last = probe.spec.tables[name].arguments
+        slack = _ROUNDING * (last - first)
+        if (values < first - slack).any() or (values > last + slack).any():
+            raise Unsupported(
+                f"the table `{name}` runs from {first:g} to {last:g}, "
+                f"but here it is read from about {values.min():.3g} to {values.max():.3g}",
+                "add rows to the table, or hold its argument in range with min and max",
+            )

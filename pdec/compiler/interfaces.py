@@ -1,0 +1,237 @@
+"""The conditions that join a field's regions across an interface.
+
+Where F jumps, its derivative by x_i holds a delta function of strength n_i [F]. In an equation those must cancel,
+which makes its flux continuous. The flux must be free of them too, and so on down to the fields themselves. So the
+conditions follow from the derivatives as they are written: `div(k*grad(T))` keeps k dn(T) continuous, `k*lap(T)` dn(T).
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from pdec.compiler.blocks import Labels, forgiving
+from pdec.compiler.calculus import derivative, move
+from pdec.compiler.lowering import Unsupported, located
+from pdec.compiler.materials import Crossing
+from pdec.compiler.nodes import NormalPart, Sided, dependencies, fields_in, find, jets, rewrite, without_lets
+from pdec.compiler.probe import Probe
+from pdec.compiler.program import Block, PointSet, Term
+from pdec.compiler.solids import exactly
+from pdec.compiler.switches import jumps_at, switches, varies_only_with
+from pdec.language.nodes import At, Diff, Named, RangeIntegral, SpaceIntegral
+from pdec.language.spec import Equation
+
+
+@dataclass(frozen=True)
+class _Part:
+    """One summand of a flux: coefficient * normals * quantity. The quantity is still as written."""
+
+    coefficient: sp.Expr
+    normals: sp.Expr
+    quantity: sp.Expr
+
+
+def interface_blocks(
+    probe: Probe, crossings: Sequence[Crossing], split: Collection[str], block_name: Labels, term_name: Labels
+) -> list[Block]:
+    blocks = []
+    varying = {axis for field in split for axis in probe.lower.fields[field].coordinates} | set(probe.space)
+    for crossing in crossings:
+        surface = crossing.surface
+        pins = ((surface.seam, exactly(surface.offset)),) if surface.seam else ()
+        free = tuple(axis for axis in probe.bounds if axis in varying and axis != surface.seam)
+        for where, conditions in _Joint(probe, crossing, split).conditions().items():
+            terms = tuple(
+                Term(term_name(name), residual, equation.span.line, equation.text, sides=(residual, sp.S.Zero))
+                for residual, (name, equation) in conditions.items()
+            )
+            points = PointSet(free, pins, (), forgiving(probe, where), None if where is sp.true else where, surface)
+            blocks.append(Block(block_name("interface"), "interface", terms, points))
+    return blocks
+
+
+class _Joint:
+    """Derives the conditions on one surface."""
+
+    def __init__(self, probe: Probe, crossing: Crossing, split: Collection[str]) -> None:
+        self.probe, self.lower, self.crossing, self.split = probe, probe.lower, crossing, set(split)
+        flat = crossing.surface.normal
+        self.normal = dict(zip(probe.space, map(exactly, flat) if flat else map(NormalPart, probe.space), strict=True))
+
+    def conditions(self) -> dict[Boolean, dict[sp.Expr, tuple[str, Equation]]]:
+        """For each part of the surface, the residuals there, with a name and the equation that each comes from."""
+        found: dict[Boolean, dict[sp.Expr, tuple[str, Equation]]] = defaultdict(dict)
+        continuous: dict[Boolean, set[sp.Expr]] = defaultdict(set)
+        for behind, beyond, where in self._pairs():
+            equation = behind or beyond
+            assert equation is not None
+            with located(equation.span):
+                same = behind is beyond
+                joined = self._within(equation, continuous[where]) if same else self._between(behind, beyond)
+                for name, residual in joined:
+                    found[where].setdefault(residual, (name, equation))
+        return found
+
+    def _pairs(self) -> Iterator[tuple[Equation | None, Equation | None, Boolean]]:
+        """The equation behind the surface and the one that carries on beyond it, and where on the surface they do."""
+        ending, starting = [], []
+        for equation in (equation for equation in self.probe.spec.equations if equation.interior):
+            behind, beyond = self._holds(equation, True), self._holds(equation, False)
+            if self._anywhere(behind & beyond):
+                yield equation, equation, behind & beyond
+            ending += [(equation, behind & ~beyond)] * self._anywhere(behind & ~beyond)
+            starting += [(equation, beyond & ~behind)] * self._anywhere(beyond & ~behind)
+        for (first, here), (second, there) in product(list(ending), list(starting)):
+            here, there = (
+                dict(side).get(equation, sp.false) for side, equation in ((ending, first), (starting, second))
+            )
+            if self._leading(first) == self._leading(second) and self._anywhere(here & there):
+                yield first, second, here & there
+                ending = [(e, left & ~there if e is first else left) for e, left in ending]
+                starting = [(e, left & ~here if e is second else left) for e, left in starting]
+        yield from ((equation, None, left) for equation, left in ending if self._anywhere(left))
+        yield from ((None, equation, left) for equation, left in starting if self._anywhere(left))
+
+    def _holds(self, equation: Equation, behind: bool) -> Boolean:
+        """Where on the surface the equation holds on one side: its `where`, less what the surface itself decides."""
+        where = sp.true if equation.region.where is None else self.lower(equation.region.where)
+        sides = (self.crossing.behind, self.crossing.beyond)[:: 1 if behind else -1]
+        settled = {}
+        for node in (node for node in switches(where) if not isinstance(node, sp.sign)):
+            here, there = (self.probe(node, side) for side in sides)
+            flat = len(dependencies(node) & self.probe.bounds.keys()) == 1 and self.crossing.surface.normal
+            if len(np.unique(here)) == 1 and ((here != there).all() or flat and self._along_normal(node)):
+                settled[node] = sp.sympify(bool(here[0]))
+        return rewrite(where, settled.get)
+
+    def _along_normal(self, node: sp.Basic) -> bool:
+        return any(axis in dependencies(node) and abs(component) == 1 for axis, component in self.normal.items())
+
+    def _anywhere(self, condition: Boolean) -> bool:
+        return bool(self.probe(condition, self.crossing.behind).any())
+
+    def _leading(self, equation: Equation) -> frozenset[str]:
+        used = jets(self.lower(equation.left) - self.lower(equation.right))
+        return frozenset(jet.field for jet in used if jet.order == max(other.order for other in used))
+
+    def _within(self, equation: Equation, continuous: set[sp.Expr]) -> Iterator[tuple[str, sp.Expr]]:
+        """The conditions of an equation that holds on both sides, from the fields up to its flux."""
+        self._check_mixed_derivatives(equation)
+        for parts in self._fluxes(equation):
+            parts = [part for part in parts if self._may_jump(part) and self.lower(part.quantity) not in continuous]
+            quantities = list(dict.fromkeys(self.lower(part.quantity) for part in parts))
+            if quantities and not any(fields_in(quantity) & self.split for quantity in quantities):
+                if not any(jumps_at(self.probe, q, level) for q in quantities for level in switches(q).values()):
+                    continue
+                message = "this differentiates across a jump, and no field's derivative can balance that"
+                raise Unsupported(message, "smooth the jump, or write the derivative of each piece")
+            if len(quantities) == 1:
+                continuous.update(quantities)
+                yield self._name(equation, quantities), self._jump(quantities[0])
+            elif quantities:
+                if len({part.coefficient.as_coeff_Mul()[1] for part in parts}) == 1:
+                    parts = _normalised(parts)
+                jumps = (self._mean(p.coefficient) * p.normals * self._jump(self.lower(p.quantity)) for p in parts)
+                yield self._name(equation, quantities), sp.Add(*jumps)
+
+    def _between(self, behind: Equation | None, beyond: Equation | None) -> Iterator[tuple[str, sp.Expr]]:
+        """The conditions where one equation gives way to another. With no counterpart, only values are joined."""
+        present = [equation for equation in (behind, beyond) if equation]
+        stacks = [self._one_sided(equation) for equation in present]
+        if len(present) == 1 or not all(stacks):
+            stacks = [max(stacks, key=len)[:1]] * 2
+        for inner, outer in zip(*stacks, strict=False):
+            if fields_in(inner) & self.split:
+                yield self._name(present[0], [inner]), self._side(outer, 1) - self._side(inner, -1)
+
+    def _one_sided(self, equation: Equation) -> list[sp.Expr]:
+        """Each flux as one expression, scaled so that it does not matter what the equation was multiplied by."""
+        fluxes: list[sp.Expr] = []
+        for parts in self._fluxes(equation):
+            parts = [part for part in parts if self.lower(part.quantity) not in fluxes]
+            parts.sort(key=lambda part: -max((jet.order for jet in jets(self.lower(part.quantity))), default=-1))
+            quantities = {self.lower(part.quantity) for part in parts}
+            if len(quantities) == 1:
+                fluxes += quantities
+            elif parts:
+                fluxes.append(sp.Add(*(p.coefficient * p.normals * self.lower(p.quantity) for p in _normalised(parts))))
+        return fluxes
+
+    def _fluxes(self, equation: Equation) -> list[list[_Part]]:
+        """What is left each time that the outermost derivatives are peeled off, the last first."""
+        fluxes: list[list[_Part]] = []
+        parts = [_Part(sp.S.One, sp.S.One, equation.left - equation.right)]
+        while parts := [
+            _Part(outer.coefficient * inner.coefficient, outer.normals * inner.normals, inner.quantity)
+            for outer in parts
+            for inner in self._peeled(outer.quantity)
+        ]:
+            fluxes.insert(0, parts)
+        return fluxes
+
+    def _peeled(self, written: sp.Expr) -> Iterator[_Part]:
+        holders: dict[Diff, sp.Symbol] = {}
+
+        def held(node: sp.Basic) -> sp.Basic | None:
+            if isinstance(node, Diff):
+                return holders.setdefault(node, sp.Symbol(f"outermost {len(holders)}", real=True))
+            if isinstance(node, Named) and find(Diff, node):
+                return rewrite(node.args[1], held)
+            return node if isinstance(node, At | RangeIntegral | SpaceIntegral) else None
+
+        skeleton = self.lower(rewrite(written, held))
+        restored = {holder: self.lower(node) for node, holder in holders.items()}
+        for node, holder in holders.items():
+            coefficient, (quantity, axis) = rewrite(derivative(skeleton, holder), restored.get), node.args
+            if axis not in self.normal:  # a derivative by time leaves a fixed surface alone
+                for part in self._peeled(quantity):
+                    yield _Part(coefficient * part.coefficient, part.normals, Diff(part.quantity, axis))
+            elif self.normal[axis] != 0 and coefficient != 0:
+                yield _Part(coefficient, self.normal[axis], quantity)
+
+    def _check_mixed_derivatives(self, equation: Equation) -> None:
+        """A jump under derivatives both across and along the surface adds a twisting term, which is not derived."""
+        for outer in find(Diff, equation.left, equation.right):
+            for inner in find(Diff, outer.args[0]):
+                axes = {outer.args[1], inner.args[1]}
+                crosses = len(axes) == 2 and axes <= self.normal.keys() and any(self.normal[x] != 0 for x in axes)
+                if crosses and self._switches_here(self.lower(inner.args[0])):
+                    raise Unsupported(
+                        "the interface conditions for a jump under derivatives by two coordinates cannot be derived",
+                        "give the inner expression a field and an equation of its own, or smooth the jump",
+                    )
+
+    def _switches_here(self, expression: sp.Expr) -> bool:
+        levels = [level for level in switches(expression).values() if varies_only_with(self.probe, level, self.normal)]
+        return any(self.crossing.flips(self.probe, level < 0).any() for level in levels)
+
+    def _may_jump(self, part: _Part) -> bool:
+        quantity = self.lower(part.quantity)
+        return bool(fields_in(quantity) & self.split) or self._switches_here(quantity)
+
+    def _side(self, expression: sp.Expr, side: int) -> sp.Expr:
+        seam = self.crossing.surface.seam
+        if seam is None:
+            return Sided(expression, side)
+        return expression if side > 0 else move(expression, {seam: exactly(self.probe.bounds[seam][1])})
+
+    def _jump(self, expression: sp.Expr) -> sp.Expr:
+        return self._side(expression, 1) - self._side(expression, -1)
+
+    def _mean(self, coefficient: sp.Expr) -> sp.Expr:
+        if not jets(coefficient) and not switches(coefficient):
+            return coefficient
+        return sp.Mul(sp.S.Half, self._side(coefficient, 1) + self._side(coefficient, -1), evaluate=False)
+
+    def _name(self, equation: Equation, quantities: Sequence[sp.Expr]) -> str:
+        plain = len(quantities) == 1 and without_lets(quantities[0]).is_Symbol
+        return f"jump_{without_lets(quantities[0]) if plain else equation.name + '_flux'}"
+
+
+def _normalised(parts: Sequence[_Part]) -> list[_Part]:
+    return [replace(part, coefficient=part.coefficient / parts[0].coefficient) for part in parts]

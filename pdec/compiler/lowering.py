@@ -1,0 +1,148 @@
+"""From a spec's expressions to lowered ones: derivatives are carried out, and every inert node gets its meaning."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from itertools import count
+from typing import Any
+
+import sympy as sp
+from sympy.core.relational import Relational
+
+from pdec.compiler.calculus import TooLarge, derivative, move
+from pdec.compiler.nodes import (
+    Along,
+    Bound,
+    Jet,
+    Let,
+    Moved,
+    NormalPart,
+    Over,
+    Spline,
+    complex_part,
+    dependencies,
+    find,
+    is_complex,
+    jets,
+    named,
+    rebuilt,
+    rewrite,
+)
+from pdec.compiler.solids import Solids, space_of
+from pdec.errors import InputError, Span
+from pdec.language import nodes as written
+from pdec.language.spec import Shape, Spec
+
+
+class Unsupported(ValueError):
+    """Well-formed, but beyond the compiler. Its arguments are a message and a hint; `located` adds the line."""
+
+
+@contextmanager
+def located(span: Span) -> Iterator[None]:
+    """Report what the passes cannot do with an expression as an error at its statement."""
+    try:
+        yield
+    except (TooLarge, RecursionError):
+        hint = "lower the order of the derivatives, or give an inner part a field and an equation of its own"
+        raise InputError("this expression grows too large when it is differentiated", span, hint) from None
+    except Unsupported as error:
+        raise InputError(error.args[0], span, error.args[1]) from None
+
+
+class Lowering:
+    """Lowers the expressions of one spec."""
+
+    def __init__(self, spec: Spec) -> None:
+        self.spec = spec
+        self.values = {constant.symbol: constant.value for constant in spec.constants}
+        self.solids = Solids(spec, self)
+        self.shapes: dict[Let, Shape] = {}  # the level that stands for each shape in `inside`
+        self.fields = {
+            field.name: Jet(field.name, axes, (0,) * len(axes), field.complex)
+            for field in spec.fields
+            for axes in [tuple(c.symbol for c in spec.coordinates if c.symbol in field.coordinates)]
+        }
+        self._done: dict[sp.Basic, Any] = {}
+        self._serials = count()
+
+    def __call__(self, node: sp.Basic) -> Any:
+        if node not in self._done:
+            self._done[node] = self._lowered(node)
+        return self._done[node]
+
+    def number(self, constant: sp.Expr) -> float:
+        return float(sp.sympify(constant, strict=True).xreplace(self.values))
+
+    def is_constant(self, expression: sp.Basic) -> bool:
+        return dependencies(expression) <= self.values.keys() and not find((Jet, Spline, Along, Over), expression)
+
+    def pinned(self, expression: sp.Expr, pins: Mapping[sp.Symbol, sp.Expr]) -> sp.Expr:
+        """For points that lie on the pins already: a field moved there need not move."""
+
+        def stays(axis: sp.Symbol, value: sp.Expr) -> bool:
+            return axis in pins and self.is_constant(value) and self.number(value) == self.number(pins[axis])
+
+        def rule(node: sp.Basic) -> sp.Expr | None:
+            if not isinstance(node, Moved):
+                return None
+            jet, *position = node.args
+            return Moved(jet, *(x if stays(x, at) else at for x, at in zip(jet.coordinates, position, strict=True)))
+
+        return rewrite(expression, rule)
+
+    def _lowered(self, node: sp.Basic) -> sp.Basic:
+        match node:
+            case written.FieldValue():
+                return self.fields[node.args[0].name]
+            case written.Diff():
+                return self._derivative(self(node.args[0]), node.args[1])
+            case written.At():
+                position = [self._fixed(self(value)) for value in node.args[2]]
+                return move(self(node.args[0]), dict(zip(node.args[1], position, strict=True)))
+            case written.Named():
+                return named(self(node.args[1]), node.args[0].name)
+            case written.Normal():
+                return NormalPart(node.args[0])
+            case written.TableValue():
+                return Spline(self(node.args[1]), node.args[0], 0)
+            case written.Inside():
+                return self._inside(node.args[0].name)
+            case written.RangeIntegral():
+                integrand, variable, low, high = node.args
+                bound = Bound(variable.name, next(self._serials))
+                limits = self._fixed(self(low)), self._fixed(self(high))
+                return Along(move(self(integrand), {variable: bound}), bound, *limits)
+            case written.SpaceIntegral():
+                bounds = {c.symbol: Bound(c.symbol.name, next(self._serials)) for c in space_of(self.spec)}
+                return Over(move(self(node.args[0]), bounds), node.args[1], *bounds.values())
+        return self._builtin(node, [self(argument) for argument in node.args])
+
+    def _builtin(self, node: sp.Basic, arguments: list[Any]) -> sp.Basic:
+        if isinstance(node, sp.Abs | sp.sign) and is_complex(arguments[0]):
+            # As a root, the modulus has a square that is a polynomial, and so smooth at zero.
+            modulus = sp.sqrt(complex_part(sp.re, arguments[0]) ** 2 + complex_part(sp.im, arguments[0]) ** 2)
+            return modulus if isinstance(node, sp.Abs) else arguments[0] / modulus
+        result = rebuilt(node, arguments)
+        if isinstance(result, Relational) and self.is_constant(result):
+            return result.func(*(sp.Float(self.number(side)) for side in result.args))
+        return result
+
+    def _derivative(self, expression: sp.Expr, axis: sp.Symbol) -> sp.Expr:
+        if isinstance(expression, NormalPart):
+            raise Unsupported("the normal cannot be differentiated", "write the surface's curvature as an expression")
+        return derivative(expression, axis)
+
+    def _inside(self, name: str) -> sp.Basic:
+        shape = self.spec.shapes[name]
+        level = named(self.solids.level(shape), name if name.isidentifier() else "shape")
+        self.shapes[level] = shape
+        return sp.Le(level, 0, evaluate=False)
+
+    def _fixed(self, position: sp.Expr) -> sp.Expr:
+        """A position or a bound. The points of a term are laid before training, so they cannot follow what it finds."""
+        if jets(position) or any(unknown.symbol in dependencies(position) for unknown in self.spec.inferred):
+            raise Unsupported(
+                "an integral's bound or a field's argument cannot depend on a field or an inferred constant",
+                "change variables so that the range is fixed, as in s = a*r with r from 0 to 1",
+            )
+        return position

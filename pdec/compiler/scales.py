@@ -1,0 +1,196 @@
+"""Each field's offset and scale, and each term's weight in the fixed loss.
+
+A trial field is its offset plus noise of some amplitude, and its derivatives are noise of that amplitude over the
+lengths on which the problem varies. Every figure comes from trying such fields in the terms, so it follows the units.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import sympy as sp
+
+from pdec.compiler.nodes import Jet, Node, fields_in, find, jets, without_lets
+from pdec.compiler.probe import Points, Probe, rms, rounded
+from pdec.compiler.program import Block, Term, terms_of
+from pdec.compiler.structure import governing, is_affine
+from pdec.compiler.switches import switches
+from pdec.tables import read_table
+
+_POINTS = 256
+_AMPLITUDES = 10.0 ** np.arange(-40, 41)
+_GRADIENT_SHARE = 1e-3  # a gradient term's weight, over its equation's, in units of the length along its axis
+
+
+@dataclass(frozen=True)
+class Scales:
+    offsets: Mapping[str, complex]
+    scales: Mapping[str, float]
+    weights: Mapping[str, float]
+
+
+def scales_of(probe: Probe, blocks: Sequence[Block]) -> Scales:
+    with np.errstate(all="ignore"):
+        trial = _Trial(probe, blocks)
+        sizes = trial.field_scales()
+        weights = trial.weights(sizes)
+    offsets = {
+        field: complex(rounded(offset.real, sizes[field], 3), rounded(offset.imag, sizes[field], 3))
+        for field, offset in trial.offsets.items()
+    }
+    return Scales(offsets, {field: rounded(size, size, 3) for field, size in sizes.items()}, weights)
+
+
+class _Trial:
+    def __init__(self, probe: Probe, blocks: Sequence[Block]) -> None:
+        self.probe, self.blocks = probe, blocks
+        self.fields = probe.lower.fields
+        self.points = {term.name: self._points_of(block) for block in blocks if block.trains for term in block.terms}
+        self.equations, self.conditions = terms_of(blocks, "equation"), terms_of(blocks, "condition")
+        self.measured = {field: self._readings(field) for field in self.fields}
+        self.offsets: dict[str, complex] = {}
+        self.spreads: dict[str, float] = {}
+        for field in self.fields:
+            self.offsets[field], self.spreads[field] = _middle_and_spread(self._known_values(field))
+        self.lengths = {axis: probe.width(axis) / np.pi for axis in probe.bounds}
+        self.lengths = {axis: self._length(axis) for axis in probe.bounds}
+
+    def field_scales(self) -> dict[str, float]:
+        """From known values and each field's own forcing; then fields with neither take theirs from the others."""
+        own = governing(self.probe, self.equations)
+        sizes = {}
+        for field, spread in self.spreads.items():
+            forced = (
+                [] if spread and self.measured[field] else [*self.conditions, *([own[field]] if field in own else [])]
+            )
+            alone = [term for term in forced if term in self.equations or fields_in(term.expression) == {field}]
+            if size := max([spread, *(self._balance(term, field, {}) for term in alone)]):
+                sizes[field] = size
+        while missing := [field for field in self.fields if field not in sizes]:
+            found = {field: size for field in missing if (size := self._from_others(field, sizes))}
+            unforced = max(missing, key=lambda field: abs(self.offsets[field]))
+            sizes |= found or {unforced: abs(self.offsets[unforced]) or 1.0}
+        return sizes
+
+    def weights(self, sizes: Mapping[str, float]) -> dict[str, float]:
+        """Weights that bring each term's mean square to about 1 for an untrained network."""
+        settings = self.probe.spec.settings
+        weights: dict[str, float] = {}
+        for term in (term for block in self.blocks if block.trains for term in block.terms):
+            if term.of is not None:
+                weight = weights[term.of] * self._gradient_share(term.axis)
+            elif settings.get("scaling") == "none":
+                weight = term.weight
+            else:
+                size = rms(self._value(term, sizes) - self._value(term, {})) or rms(self._value(term, sizes)) or 1
+                weight = term.weight * np.clip(size, 1e-150, 1e150) ** -2
+            weights[term.name] = weight
+        return {name: rounded(weight, weight, 3) if weight else 0.0 for name, weight in weights.items()}
+
+    def _gradient_share(self, axis: sp.Symbol) -> float:
+        given = self.probe.spec.settings.get("gradient_weight")
+        if isinstance(given, tuple | list):
+            axes = [coordinate.symbol for coordinate in self.probe.spec.coordinates if coordinate.kind != "vary"]
+            given = dict(zip(axes, given, strict=False)).get(axis)
+        return _GRADIENT_SHARE * self.lengths[axis] ** 2 if given is None else float(given)
+
+    def _points_of(self, block: Block) -> Points:
+        points = self.probe.scatter(_POINTS)
+        if block.points is None:
+            return points
+        faces = [place for place in block.points.places if place.kind == "face"]
+        for index, face in enumerate(faces):
+            points[face.coordinate][index :: len(faces)] = self.probe.lower.number(face.value)
+        points |= {axis: np.full(_POINTS, self.probe.lower.number(value)) for axis, value in block.points.pins}
+        keep = np.full(_POINTS, True) if faces or block.points.pins else self.probe.in_domain(points)
+        if block.points.where is not None:
+            keep &= self.probe(block.points.where, points)
+        return {axis: values[keep] for axis, values in points.items()} if keep.sum() >= 8 else points
+
+    def _readings(self, field: str) -> list[np.ndarray]:
+        spec = self.probe.spec
+        return [
+            read_table(spec.folder / table.path, table.headings.values(), table.span).column(table.headings[b.quantity])
+            for b in self.blocks
+            if b.kind == "data" and (table := b.table) and b.terms[0].expression == self.fields[field]
+        ]
+
+    def _known_values(self, field: str) -> list[np.ndarray]:
+        """The field's values where they are stated; failing any, those that a convective condition draws it to."""
+        jet = self.fields[field]
+        stated, drawn = list(self.measured[field]), []
+        for term in self.conditions:
+            residual = without_lets(term.expression)
+            integral = any(jets(node) for node in find(Node, residual))
+            if fields_in(residual) == {field} and jet in jets(residual) and is_affine(residual) and not integral:
+                at_rest = self.points[term.name] | dict.fromkeys(jets(residual), 0.0)
+                rest = self.probe(residual, at_rest)
+                step = rms(rest) or 1.0
+                slope = (self.probe(residual, at_rest | {jet: step}) - rest) / step
+                (stated if len(jets(residual)) == 1 else drawn).append(-rest / slope)
+        guesses = [term.expression for term in terms_of(self.blocks, "guess") if term.name == field]
+        return stated + [self.probe(guess, self.probe.scatter(_POINTS)) for guess in guesses] or drawn
+
+    def _length(self, axis: sp.Symbol) -> float:
+        """A radian of the fastest forcing along the axis, or of half a wave across the box."""
+        step, lengths = 1e-6 * self.probe.width(axis), [self.lengths[axis]]
+        for term in self.equations + self.conditions:
+            points = self.points[term.name]
+            forcing = self._value(term, {})
+            change = rms(self._value(term, {}, points | {axis: points[axis] + step}) - forcing)
+            if np.ptp(points[axis]) > 0 and change > 0 and rms(forcing) > 0:
+                lengths.append(max(step * rms(forcing) / change, lengths[0] / 30))
+        return min(lengths)
+
+    def _value(
+        self, term: Term, amplitudes: Mapping[str, float | np.ndarray], points: Points | None = None
+    ) -> np.ndarray:
+        """The term for trial fields of these amplitudes; the other fields rest at their offsets."""
+        known = dict(points or self.points[term.name])
+        count = len(next(iter(known.values())))
+        rng = np.random.default_rng(0)
+        for jet in find(Jet, term.expression):
+            noise = rng.choice([-1.0, 1.0], count) / np.prod([self.lengths[axis] for axis in jet.axes])
+            offset = self.offsets[jet.field] if jet.complex else self.offsets[jet.field].real
+            known[jet] = offset * (jet.order == 0) + amplitudes.get(jet.field, 0.0) * noise
+        return self.probe(term.expression, known)
+
+    def _from_others(self, field: str, sizes: Mapping[str, float]) -> float:
+        """The smallest amplitude that some term asks of the field: larger forces are met by other fields."""
+        asked = (self._balance(term, field, sizes) for term in self.equations + self.conditions)
+        return min(filter(None, asked), default=0.0)
+
+    def _balance(self, term: Term, field: str, others: Mapping[str, float]) -> float:
+        """The amplitude at which the field changes the term by as much as the term is without it; 0 if none does."""
+        if field not in fields_in(term.expression):
+            return 0.0
+        tried = [self.points[term.name]]
+        if term in self.conditions and switches(term.expression):  # a flux has to pass through every material
+            anywhere = self.probe.scatter(16)
+            tried += [
+                {axis: np.full(_POINTS, values[index]) for axis, values in anywhere.items()} for index in range(16)
+            ]
+        return max(self._balance_at(term, field, others, points) for points in tried)
+
+    def _balance_at(self, term: Term, field: str, others: Mapping[str, float], points: Points) -> float:
+        without = self._value(term, others, points)
+        forcing = rms(without)
+        if not forcing:
+            return 0.0
+        response = rms(self._value(term, {**others, field: _AMPLITUDES[:, None]}, points) - without)
+        first = int(np.argmax(response >= forcing))
+        if first == 0 or not response[first - 1]:
+            return 0.0
+        pair = slice(first - 1, first + 1)
+        size = float(np.exp(np.interp(np.log(forcing), np.log(response[pair]), np.log(_AMPLITUDES[pair]))))
+        return size if size > 1e-11 * abs(self.offsets[field]) else 0.0  # anything less is rounding
+
+
+def _middle_and_spread(samples: Sequence[np.ndarray]) -> tuple[complex, float]:
+    values = np.concatenate([np.zeros(0), *map(np.ravel, samples)])
+    values = values[np.isfinite(values)]
+    if not len(values):
+        return 0j, 0.0
+    middle = complex(values.real.max() + values.real.min(), values.imag.max() + values.imag.min()) / 2
+    spread = float(np.abs(values - middle).max())
+    return middle, spread if spread > 1e-11 * abs(middle) else 0.0
