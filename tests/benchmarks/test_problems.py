@@ -15,7 +15,7 @@ from pdec.geometry import Domain
 
 
 def misfits(problem, model):
-    """The largest residual of each equation and condition."""
+    """The largest residual of each term, by its kind and name."""
     manifest = problem.manifest
     domain, rng = Domain(manifest, problem.functions, problem.folder), np.random.default_rng(0)
     known = exact_values(problem, torch.tensor(scattered_points(problem, 50)))
@@ -34,7 +34,7 @@ def misfits(problem, model):
             given = extras | {"normals": None if sample.normals is None else torch.tensor(sample.normals)}
             wanted = {key: value for key, value in given.items() if key in problem.Derivatives.__dataclass_fields__}
             terms = problem.blocks[block["name"]](problem.Derivatives(model, torch.tensor(sample.points), **wanted))
-            found |= {name: values.abs().max().item() for name, values in terms.items()}
+            found |= {(block["kind"], name): values.abs().max().item() for name, values in terms.items()}
     return found
 
 
@@ -47,8 +47,10 @@ def assert_exact_lines_solve(problem):
     def wrong(points):
         return exact(points) + spread * torch.exp(((points - low) / (high - low)).sum(-1, keepdim=True))
 
-    sizes = misfits(problem, wrong)
-    assert {name for name, misfit in misfits(problem, exact).items() if not misfit <= 1e-4 * sizes[name]} == set()
+    allowed = {term: 1e-4 * size for term, size in misfits(problem, wrong).items()}
+    # The two sides of an interface are a hair apart, so even a continuous field differs a little across it.
+    allowed |= {term: size + 1e-6 * spread.max().item() for term, size in allowed.items() if term[0] == "interface"}
+    assert [term for term, misfit in misfits(problem, exact).items() if not misfit <= allowed[term]] == []
 
 
 @pytest.mark.parametrize("name", PROBLEMS)
