@@ -65,7 +65,7 @@ def _paint(stage: Stage, axes: tuple[int, ...], places: list[_Place], panel: Axe
     for place, narrowing in zip(drawn, np.linspace(1, 0.45, len(drawn)), strict=True):
         if place.points is not None:
             columns = [stage.shown(axis, place.points) for axis in axes] + [0 * place.points[:, 0]] * (len(axes) == 1)
-            size = {0: 11, 1: 6}.get(place.dimension, 2.5) * narrowing
+            size = {0: 6 + 6 * narrowing, 1: 6 * narrowing}.get(place.dimension, 2.5)
             panel.plot(*columns, "o", color=place.colour, markersize=size, markeredgewidth=0, clip_on=False, zorder=3)
     entries = [(_swatch(place), place.caption) for place in places[:_MOST_LISTED]]
     if entries:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
@@ -37,9 +38,13 @@ class Scale:
         room = 0.0 if high - low > 1e-12 * abs(high) else abs(high) / 100 or 1.0
         return cls(low - room, high + room, difference)
 
-    def colours(self) -> ScalarMappable:
+    def style(self) -> dict[str, Any]:
+        """As matplotlib's keywords."""
         palette = "viridis" if not self.difference else "RdBu_r" if self.low < 0 else "Reds"
-        return ScalarMappable(Normalize(self.low, self.high), palette)
+        return {"norm": Normalize(self.low, self.high), "cmap": palette}
+
+    def colours(self) -> ScalarMappable:
+        return ScalarMappable(**self.style())
 
     def padded(self) -> tuple[float, float]:
         room = (self.high - self.low) / 20
@@ -62,8 +67,7 @@ class Plot:
             panel.plot(self._along(len(values)), values)
         else:
             across, up = (_cell_limits(*self.stage.limits(axis), len(values)) for axis in self.view.axes)
-            colours = self.scale.colours()
-            panel.imshow(values, colours.cmap, colours.norm, origin="lower", extent=(*across, *up))
+            panel.imshow(values, origin="lower", extent=(*across, *up), interpolation="bilinear", **self.scale.style())
         self._finish(panel)
 
     def family(self, curves: Sequence[tuple[str, Array]], panel: Axes) -> None:
@@ -81,7 +85,7 @@ class Plot:
         if len(places) == 1:
             panel.plot(places[0][thinned(len(values))], values[thinned(len(values))], ".", markersize=3)
         else:
-            _paint_scattered(panel, *places, values, self.scale.colours())
+            _paint_scattered(panel, places[0], places[1], values, self.scale)
         self._finish(panel)
 
     def _along(self, count: int) -> Array:
@@ -104,18 +108,18 @@ def thinned(count: int) -> Array:
     return np.arange(count) if count <= _MOST_DOTS else np.random.default_rng(0).permutation(count)[:_MOST_DOTS]
 
 
-def _paint_scattered(panel: Axes, across: Array, up: Array, values: Array, colours: ScalarMappable) -> None:
+def _paint_scattered(panel: Axes, across: Array, up: Array, values: Array, scale: Scale) -> None:
     """Cells where the points form a grid, else dots. Where points coincide, the largest value shows."""
     (xs, column), (ys, row) = np.unique(across, return_inverse=True), np.unique(up, return_inverse=True)
     if min(len(xs), len(ys)) >= 8 and len(xs) * len(ys) <= 2 * len(values):
         image, order = np.full((len(ys), len(xs)), np.nan), np.argsort(abs(values))
         image[row[order], column[order]] = values[order]
-        panel.pcolormesh(xs, ys, image, cmap=colours.cmap, norm=colours.norm, shading="nearest", rasterized=True)
+        panel.pcolormesh(xs, ys, image, shading="nearest", rasterized=True, **scale.style())
         return
     rows = thinned(len(values))
     rows = rows[np.argsort(abs(values[rows]))]
     size = float(np.clip(3e4 / len(rows), 5, 40))
-    panel.scatter(across[rows], up[rows], size, values[rows], cmap=colours.cmap, norm=colours.norm, linewidths=0)
+    panel.scatter(across[rows], up[rows], size, values[rows], linewidths=0, **scale.style())
 
 
 def _cell_limits(low: float, high: float, count: int) -> tuple[float, float]:

@@ -14,7 +14,7 @@ from pdec.runtime import Approximation
 
 Readings = Mapping[str, tuple[Array, Array]]  # points (N, D) and values (N,)
 
-_CURVE, _MAP, _SLICE = 600, 240, 140  # points along a side
+_CURVE, _MAP, _SLICE = 1000, 240, 140  # points along a side
 # Derivatives cost more than values, and integrals far more.
 _DERIVED, _INTEGRATED = 0.5, 0.15
 
@@ -71,7 +71,8 @@ def fields(approximation: Approximation) -> list[Quantities]:
     """A complex field is its size and its two parts."""
 
     def parts(names: list[str], points: Array) -> dict[str, Array]:
-        values, found = field_values(approximation, points), {}
+        values = field_values(approximation, points)
+        found: dict[str, Array] = {}
         for name in names:
             z = values[name]
             found |= {f"|{name}|": abs(z), f"re({name})": z.real, f"im({name})": z.imag} if _complex(z) else {name: z}

@@ -28,7 +28,8 @@ def sheet(rows: Sequence[Sequence[Painter]], extra_width: float = 0.0) -> Figure
     places = _places(rows, columns)[:_MOST_PANELS]
     across, down = _LEFT + _WIDTH + _RIGHT, _BOTTOM + _HEIGHT + _TOP
     width, height = columns * across + extra_width, (places[-1][0] + 1) * down
-    figure = Figure((width, height), _DPI, layout="none")
+    figure = Figure((width, height), _DPI)
+    figure.set_layout_engine("none")  # whatever the user's settings say
     FigureCanvasAgg(figure)
     for line, column, paint in places:
         corner = (column * across + _LEFT) / width, (height - (line + 1) * down + _BOTTOM) / height
@@ -53,7 +54,7 @@ def _tidied(panel: Axes) -> Axes:
     panel.ticklabel_format(scilimits=(-3, 4))
     for axis in (panel.xaxis, panel.yaxis):
         axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
-        axis.get_offset_text().set_size(SMALL)
+        axis.get_offset_text().set_fontsize(SMALL)
     return panel
 
 
@@ -83,5 +84,5 @@ def colour_bar(panel: Axes, colours: ScalarMappable, title: str = "") -> None:
     bar.ticklabel_format(axis="y", scilimits=(-2, 4))
     bar.yaxis.set_offset_position("left")
     bar.yaxis.OFFSETTEXTPAD = 6  # clear of the top tick's label
-    bar.yaxis.get_offset_text().set_size(SMALL)
+    bar.yaxis.get_offset_text().set_fontsize(SMALL)
     bar.set_ylabel(title, size=SMALL)

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
@@ -59,7 +60,7 @@ def _series(history: History, read: Callable[[Mapping[str, Any]], float | None])
 
 def _decades(title: str, series: Mapping[str, Array], panel: Axes) -> None:
     """Logarithms on a linear axis, since a log axis spends longer on its ticks than all the rest takes."""
-    entries = []
+    entries: list[tuple[Artist, str]] = []
     for name, (steps, values) in series.items():
         style: dict[str, Any] = {"marker": "." if len(steps) < 8 else ""}
         style |= {} if len(entries) < _MOST_NAMED else {"color": "0.75", "zorder": 1}
