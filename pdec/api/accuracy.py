@@ -38,8 +38,8 @@ def comparisons(approximation: Approximation, references: Readings) -> list[Comp
             found += _with_exact(approximation, block["name"], block["line"])
         elif block["kind"] == "reference":
             points, truth = references[block["name"]]
-            (values,) = block_values(approximation, block["name"], points).values()
-            found.append(Comparison(block["table"]["quantity"], points, values, truth))
+            ((term, values),) = block_values(approximation, block["name"], points).items()
+            found.append(Comparison(term.removeprefix("reference_"), points, values, truth))
     return found
 
 

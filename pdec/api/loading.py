@@ -7,8 +7,9 @@ from typing import Any
 from pdec.api.problems import build
 from pdec.api.rewriting import named_files
 from pdec.api.solution import Solution
+from pdec.api.specs import tell
 from pdec.api.storing import Origin
-from pdec.errors import InputError, Source
+from pdec.errors import Diagnostic, InputError, Source
 from pdec.language import parse_spec
 from pdec.output.run_folder import INPUTS, RECORD, SOLUTION, SUMMARY, RunFolder, stays_inside
 from pdec.runtime import Approximation
@@ -20,9 +21,6 @@ def load(path: str | os.PathLike[str], *, net: Any = None) -> Solution:
     record = folder.read_record()
     if not folder.holds(SOLUTION) and not folder.holds(SUMMARY):
         raise InputError(f"{path} has no solution yet", hint="continue its training with --resume")
-    if record.own_network and net is None:
-        hint = "a run holds no code: in Python, pass a network like it to pdec.load(path, net=...)"
-        raise InputError(f"{path} was trained with a network of the user's own", hint=hint)
     inputs = folder.read_inputs(record)
     with folder.reading(RECORD):
         source = Source(record.spec, inputs[record.spec].decode())
@@ -30,4 +28,8 @@ def load(path: str | os.PathLike[str], *, net: Any = None) -> Solution:
             raise ValueError("its spec names a file outside the run")
         problem = build(parse_spec(source.text, source.name, folder.path / INPUTS), record.layout)
     outcome = folder.read_outcome(lambda tree: Approximation.restore(problem, tree, net))
-    return Solution(outcome, Origin(record.constants, record.settings, record.own_network), folder.path)
+    solution = Solution(outcome, Origin(record.constants, record.settings, record.own_network), folder.path)
+    with folder.reading(RECORD):
+        if solution.falls_short:
+            tell(Diagnostic(f"{path} did not converge: {solution.summary['reason']}", severity="warning"))
+    return solution

@@ -31,7 +31,7 @@ class Quantities:
             chunk = points[rows] if len(rows) else self.space.middle[None]  # even no rows have names and types
             for name, values in self.compute(chunk - self.space.turns(chunk)).items():
                 if name not in columns:
-                    columns[name] = np.full(len(points), np.nan, values.dtype)
+                    columns[name] = np.full(len(points), values.dtype.type(0) * np.nan)  # in both parts, if complex
                 columns[name][rows] = values
         return columns
 

@@ -174,7 +174,7 @@ class Solution(nn.Module):
         else:  # points outside never reach the model, where they could spoil the others' gradients
             kept = torch.as_tensor(inside, device=points.device)
             found = self.approximation(points[kept])
-            values = found.new_full((len(points), found.shape[-1]), torch.nan).index_put((kept,), found)
+            values = (found.new_zeros(len(points), found.shape[-1]) * torch.nan).index_put((kept,), found)
         return values.reshape(*shape, values.shape[-1])
 
     def _locate(

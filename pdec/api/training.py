@@ -23,7 +23,7 @@ from pdec.output.claims import begun, claimed, has_results
 from pdec.output.display import live_progress
 from pdec.output.run_folder import RunFolder
 from pdec.runtime import Approximation, Progress
-from pdec.settings import read_setting
+from pdec.settings import Settings, read_setting
 
 CHECKPOINT_SECONDS = 10.0
 
@@ -88,7 +88,7 @@ class _Job:
     def solve(self, folder: RunFolder | None = None, state: Any = None) -> Solution:
         settings = settings_for(self.problem, self.origin.settings)
         with _stop_requests() as stop, live_progress(settings, self.progress) as show:
-            watch = _Watch([show, *self.callbacks], stop, folder)
+            watch = _Watch([show, *self.callbacks], settings, stop, folder)
             outcome = runtime.train(
                 self.problem, settings, self.readings, net=self.net, start=self.start, state=state, observe=watch
             )
@@ -103,9 +103,10 @@ class _Job:
 
 @dataclass
 class _Watch:
-    """The runtime's one observer. It saves at the first step, every few seconds, and before it stops the run."""
+    """The runtime's one observer. It saves at the first step, every few seconds, and at the last step."""
 
     observers: Sequence[Observer]
+    settings: Settings
     stop: threading.Event
     folder: RunFolder | None
     due: float = 0.0
@@ -113,9 +114,10 @@ class _Watch:
     def __call__(self, progress: Progress) -> bool:
         answers = [observer(progress) for observer in self.observers]
         stopping = any(answers) or self.stop.is_set()
-        if self.folder and (stopping or time.monotonic() >= self.due):
+        last = stopping or progress.step == self.settings.steps or progress.seconds >= self.settings.max_seconds
+        if self.folder and (last or time.monotonic() >= self.due):
             self.folder.write_checkpoint(progress.state())
-            if self.due and not stopping:  # so that even a killed run can be evaluated
+            if self.due and not last:  # so that even a killed run can be evaluated
                 self.folder.write_outcome(progress.outcome())
             self.due = time.monotonic() + CHECKPOINT_SECONDS
         return stopping

@@ -1,6 +1,5 @@
 """A solution as an ONNX model, from `points` (N, coordinates) to `fields` (N, columns)."""
 
-import copy
 import logging
 import warnings
 from collections.abc import Iterator
@@ -27,7 +26,9 @@ class _Boxed(nn.Module):
 
     def __init__(self, approximation: Approximation, slack: float) -> None:
         super().__init__()
-        self.approximation, self.slack = approximation, slack
+        self.slack = slack
+        self.windows = nn.ModuleList(Approximation(approximation.problem, [model]) for model in approximation.models)
+        self.seams = [model.window[0] for model in approximation.models[1:] if model.window]
         self.fields = approximation.problem.manifest["fields"]
         self.coordinates = approximation.problem.manifest["coordinates"]
 
@@ -40,9 +41,17 @@ class _Boxed(nn.Module):
             inside = inside & (((column - low) / width - 0.5).abs() <= 0.5 + self.slack)
             columns.append(column)
         parts = []
-        for field, values in zip(self.fields, self.approximation(torch.stack(columns, 1)).unbind(1), strict=True):
+        for field, values in zip(self.fields, self._joined(torch.stack(columns, 1)).unbind(1), strict=True):
             parts += [values.real, values.imag] if field.get("complex") else [values.real]
         return torch.where(inside[:, None], torch.stack(parts, 1), torch.nan)
+
+    def _joined(self, points: Tensor) -> Tensor:
+        """Every window is evaluated at every point, so that no size depends on the points' values."""
+        values, *later = (window(points) for window in self.windows)
+        for seam, piece in zip(self.seams, later, strict=True):
+            time = [coordinate["kind"] for coordinate in self.coordinates].index("time")
+            values = torch.where(points[:, time, None] >= seam, piece, values)
+        return values
 
     def names(self) -> dict[str, str]:
         forms = {False: "{0}", True: "re({0}),im({0})"}
@@ -55,13 +64,13 @@ class _Boxed(nn.Module):
 def write_onnx(approximation: Approximation, path: Path, slack: float) -> None:
     """`slack` is the share of the box by which a point may lie beyond it."""
     onnx, _ = export_library("onnx"), export_library("onnxscript")
-    boxed = _Boxed(copy.deepcopy(approximation).cpu().requires_grad_(False), slack).eval()
+    boxed = _Boxed(approximation, slack).cpu().eval()
     example = next(approximation.parameters()).new_zeros(7, len(boxed.coordinates), device="cpu")
     try:
         with _quietly():
             model = _translated(boxed, example)
     except Exception as fault:  # torch has no one class for what it cannot trace
-        cause = str(fault).strip().split("\n")[0]
+        cause = str(fault.__cause__ or fault).strip().split("\n")[0]
         raise InputError(f"ONNX cannot express this solution: {cause}", hint="export its values instead") from fault
     if example.dtype == torch.float64:
         _narrow_special_functions(onnx, model.graph)
@@ -74,7 +83,7 @@ def write_onnx(approximation: Approximation, path: Path, slack: float) -> None:
 def _translated(module: nn.Module, example: Tensor) -> Any:
     traced = torch.export.export(module, (example,), dynamic_shapes=_ANY_COUNT).run_decompositions({})
     program = torch.onnx.export(
-        RealArithmetic(traced.module(), example.dtype).eval(),
+        RealArithmetic(traced.module(), example.dtype),
         (example,),
         input_names=["points"],
         output_names=["fields"],

@@ -1,7 +1,7 @@
 """A traced torch graph, restated in what ONNX can hold exactly.
 
-ONNX has no complex numbers, so they become pairs of real tensors. torch's exporter rounds a Python number to float32, so
-numbers become tensors.
+ONNX has no complex numbers, so they become pairs of real tensors. torch's exporter rounds a Python number to float32,
+so numbers become tensors.
 """
 
 from __future__ import annotations
@@ -95,10 +95,10 @@ _FILLS = {"full", "full_like", "new_full", "scalar_tensor"}
 class RealArithmetic(nn.Module):
     def __init__(self, graph: fx.GraphModule, dtype: torch.dtype) -> None:
         super().__init__()
-        self.graph, self.dtype = graph, dtype
+        self.restating = _Restating(graph, dtype)
 
     def forward(self, points: Tensor) -> Tensor:
-        return _Restating(self.graph, self.dtype).run(points)
+        return self.restating.run(points)
 
 
 class _Restating(fx.Interpreter):

@@ -134,7 +134,7 @@ def _checked(record: Record) -> Record:
         raise ValueError("its list of files is wrong")
     if not all(isinstance(part, dict) for part in (record.checksums, record.constants, record.settings)):
         raise ValueError("a table of names is missing")
-    if not _only_numbers({key: part for key, part in record.layout.items() if key != "ansatz"}):
+    if not _only_numbers({key: part for key, part in record.layout.items() if key not in ("ansatz", "hard")}):
         raise ValueError("its layout holds more than numbers")
     return record
 

@@ -1,0 +1,1 @@
+from tests.support.runs import no_pictures, workplace  # noqa: F401
