@@ -86,6 +86,8 @@ class Algebra:
         self.spend(len(arguments) ** 2)
         if all(argument.is_number for argument in arguments):
             return self._numeric(function, *arguments)
+        if function is sp.exp and sp.log in self.facts(arguments[0]).kinds:
+            return self._exponential(arguments[0])
         return self.checked(function(*arguments, evaluate=False))
 
     def compare(self, left: sp.Expr, relation: str, right: sp.Expr) -> Boolean:
@@ -172,6 +174,17 @@ class Algebra:
     def _numeric(self, function: Callable[..., sp.Expr], *arguments: sp.Expr) -> sp.Expr:
         self.spend(1 if all(argument.is_Integer for argument in arguments) and function is sp.Pow else _SLOW_STEPS)
         return self.checked(numbers.apply(function, *map(self.constant, arguments)))
+
+    def _exponential(self, exponent: sp.Expr) -> sp.Expr:
+        """SymPy would later turn `exp(c*log(a))` into a power of any size. Doing so here keeps it within the limits."""
+        powers, others = [], []
+        for term in sp.Add.make_args(exponent):
+            coefficient, rest = term.as_coeff_Mul()
+            if isinstance(rest, sp.log):
+                powers.append(self.power(rest.args[0], coefficient))
+            else:
+                others.append(term)
+        return self.multiply(*powers, *([sp.exp(self.add(*others), evaluate=False)] if others else []))
 
     def _combined(self, operation: Callable[..., sp.Expr], operands: Sequence[sp.Expr]) -> sp.Expr:
         if len(operands) > _AT_ONCE:
