@@ -72,7 +72,7 @@ def against_weight(example: Example, results: Results) -> Figure | None:
         swept = [(run.settings["gradient_weight"], m.errors[quantity]) for run, m in results if run.method == SWEEP]
         plain = [m.errors[quantity] for run, m in results if (run.method, run.count) == (PLAIN, example.points)]
         draw_band(panel, swept, "gPINN")
-        panel.axhline(np.mean(plain), color="black", linestyle="--", label=PLAIN)
+        panel.axhline(float(np.mean(plain)), color="black", linestyle="--", label=PLAIN)
         panel.set_xscale("log")
     axes["u"].legend()
     return figure

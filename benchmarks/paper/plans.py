@@ -50,7 +50,6 @@ class Study:
 
     def _refined(self, method: str, rar: Refinement, seed: int) -> Run:
         settings = self._settings(method, rar.points, self.example.weight, seed)
-        lbfgs_steps = rar.lbfgs_steps
         settings |= {
             "refine": "rar",
             "refine_points": rar.added,
@@ -58,8 +57,8 @@ class Study:
             "refine_steps": rar.adam_steps,
             "refine_candidates": rar.candidates,
             "refine_threshold": 0,
-            "lbfgs_steps": lbfgs_steps,
-            "steps": settings["adam_steps"] + lbfgs_steps + rar.rounds * (rar.adam_steps + lbfgs_steps),
+            "lbfgs_steps": rar.lbfgs_steps,
+            "steps": settings["adam_steps"] + rar.lbfgs_steps + rar.rounds * (rar.adam_steps + rar.lbfgs_steps),
         }
         return Run(self.example.name, method + REFINED, rar.points + rar.rounds * rar.added, settings)
 
@@ -67,7 +66,8 @@ class Study:
 def shortened(example: Example, rounds: int, adam_steps: int, lbfgs_steps: int) -> Example:
     """A few large rounds that end at the example's point count. Runs without RAR get as many steps in all."""
     start, round_steps = example.refinement.points if example.refinement else 0, adam_steps // 10
-    rar = Refinement(start, rounds, (example.points - start) // rounds, round_steps, lbfgs_steps)
+    # Among the paper's 100,000 candidates, the many worst would all lie in one small spot.
+    rar = Refinement(start, rounds, (example.points - start) // rounds, round_steps, lbfgs_steps, candidates=10_000)
     steps = {"adam_steps": adam_steps, "lbfgs_steps": lbfgs_steps + rounds * (round_steps + lbfgs_steps)}
     return replace(example, counts=(example.points,), training={**example.training, **steps}, refinement=rar)
 
