@@ -1,5 +1,6 @@
 """The body of one generated function: lowered expressions as statements of torch code."""
 
+import cmath
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
@@ -94,7 +95,7 @@ class Body(Infix):
 
     def text(self, node: Any) -> Text:
         context = self._context if _is_touchy(node) else replace(self._context, guard="")
-        if not any(isinstance(symbol, Bound) for symbol in dependencies(node)):
+        if not context.guard and not any(isinstance(symbol, Bound) for symbol in dependencies(node)):
             context = replace(context, integrals=())
         if (node, context) not in self._printed:
             with self._within(context):
@@ -195,13 +196,20 @@ class Body(Infix):
         return Text(f"torch.where({self._context.guard}, {self(node)}, {tame})")
 
     def _constant_call(self, function: Any, arguments: tuple[sp.Expr, ...]) -> Text:
-        name = BY_SYMPY[function].name
-        value = complex(evaluate(function(*arguments, evaluate=False), self.scope.values))
-        if hasattr(math, name) and not any(map(is_complex, arguments)) and math.isfinite(abs(value)):
-            return Text(self.scope.using("math", f"math.{name}({', '.join(map(self, arguments))})"))
-        if not math.isfinite(abs(value)):
+        """By the standard library where it can, and as a number where not."""
+        name, call = BY_SYMPY[function].name, function(*arguments, evaluate=False)
+        value = complex(evaluate(call, self.scope.values))
+        library = cmath if any(map(is_complex, arguments)) else math
+        if not cmath.isfinite(value):
             return Text(self._named_number(sp.nan))
-        return Text(repr(value if is_complex(function(*arguments, evaluate=False)) else value.real), Level.SUM)
+        if function is sp.sech:
+            return self.quotient([], [self._constant_call(sp.cosh, arguments)])
+        if name in ("abs", "min", "max"):
+            return Text(f"{name}({', '.join(map(self, arguments))})")
+        if hasattr(library, name):
+            code = f"{library.__name__}.{name}({', '.join(map(self, arguments))})"
+            return Text(self.scope.using(library.__name__, code))
+        return self.text(sp.Float(value.real) + sp.I * sp.Float(value.imag) if value.imag else sp.Float(value.real))
 
     def _folded_call(self, spelling: str, limit: str, arguments: tuple[sp.Expr, ...]) -> str:
         def pair(first: str, second: str) -> str:

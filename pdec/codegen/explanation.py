@@ -5,9 +5,10 @@ from pathlib import Path
 
 import sympy as sp
 
-from pdec.codegen.notation import Latex, SpecText
+from pdec.codegen.notation import Latex, SpecText, place_text
 from pdec.compiler.nodes import Let, find
-from pdec.compiler.program import Block, Kind, PointSet, Program, Term
+from pdec.compiler.program import Block, Kind, Program, Term
+from pdec.language.spec import Coordinate
 
 Row = tuple[str, str, str]  # a name, mathematics, and a remark in words
 
@@ -63,17 +64,18 @@ def _sections(program: Program, notation: type[SpecText]) -> dict[str, list[Row]
 def _unknowns(program: Program, show: SpecText) -> Iterator[Row]:
     spec = program.spec
     for field in spec.fields:
-        ranges = [
-            f"{c.symbol} in [{program.bounds[c.symbol][0]:g}, {program.bounds[c.symbol][1]:g}]{' periodic' * c.periodic}"
-            for c in spec.coordinates
-            if c.symbol in field.coordinates
-        ]
+        ranges = [_range(program, c) for c in spec.coordinates if c.symbol in field.coordinates]
         notes = ["complex"] * field.complex + ["fixed by the data alone"] * (
             field.name in program.structure.coefficients
         )
         yield "", show.applied(show.name(field.name), *field.coordinates).text, ", ".join(ranges + notes)
     for unknown in spec.inferred:
         yield "", show(unknown.symbol), f"inferred, from {unknown.guess:g}, in [{unknown.low:g}, {unknown.high:g}]"
+
+
+def _range(program: Program, coordinate: Coordinate) -> str:
+    low, high = program.bounds[coordinate.symbol]
+    return f"{coordinate.symbol} in [{low:g}, {high:g}]" + " periodic" * coordinate.periodic
 
 
 def _scales(program: Program, show: SpecText) -> Iterator[Row]:
@@ -99,7 +101,7 @@ def _statement(show: SpecText, term: Term) -> str:
 
 
 def _remark(program: Program, block: Block, term: Term) -> str:
-    notes = [_place(program, block.points)] if block.points and block.kind != "gradient" else []
+    notes = [place_text(program.spec, block.points)] if block.points and block.kind != "gradient" else []
     if block.table:
         notes.append(f"column {block.table.headings[block.quantity]!r} of {block.table.path}")
     if block.kind == "condition" and term.name in (*program.ansatz.hard, *program.ansatz.met):
@@ -107,17 +109,6 @@ def _remark(program: Program, block: Block, term: Term) -> str:
     else:
         notes.append(f"{'soft, ' * (block.kind == 'condition')}loss weight {program.weights[term.name]:g}")
     return "; ".join(filter(None, [f"line {term.line}", *notes]))
-
-
-def _place(program: Program, points: PointSet) -> str:
-    show = SpecText(program.spec)
-    words = [f"at {', '.join(f'{axis} = {show(value)}' for axis, value in points.pins)}"] * bool(points.pins)
-    words += [f"on {', '.join(place.text for place in points.places)}"] * bool(points.places)
-    if points.surface and not points.surface.seam:
-        words.append(f"on {show(points.surface.level)} = 0")
-    if points.stated is not None:
-        words.append(f"where {show(points.stated)}")
-    return " ".join(words)
 
 
 def _plain_section(title: str, rows: list[Row]) -> str:

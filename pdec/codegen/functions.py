@@ -8,6 +8,7 @@ import sympy as sp
 from pdec.codegen.body import Body
 from pdec.codegen.formatting import Code, data, docstring, folded, literal
 from pdec.codegen.infix import decimal
+from pdec.codegen.notation import place_text
 from pdec.codegen.reads import Reads
 from pdec.codegen.scope import ModuleScope
 from pdec.compiler.lowering import located
@@ -19,10 +20,10 @@ _INDENT = "    "
 _MOST_QUOTED = 6  # statements in a docstring
 _CLASSES = {"equation": "Residuals", "gradient": "GradientTerms"}
 _SUMMARIES = {
-    "equation": "Left minus right of {}",
+    "equation": "The residual, left minus right, of {}",
     "gradient": "Derivatives of the residual of {}",
-    "condition": "Left minus right of {}",
-    "interface": "What is continuous across a jump in {}",
+    "condition": "The residual of {}",
+    "interface": "What has to be continuous for {}",
     "data": "The model's value of what is measured in {}",
     "reference": "The model's value of what is tabulated in {}",
     "exact": "The known answer, which training never sees: {}",
@@ -108,14 +109,16 @@ def point_function_lines(scope: ModuleScope, name: str, expression: sp.Basic) ->
 
 
 def _summary(scope: ModuleScope, block: Block) -> str:
-    source = scope.program.spec.source
+    spec = scope.program.spec
     if block.kind == "output":
         return f"The value of `{block.terms[0].name}`."
-    stated = {term.line: term.text or source.span(term.line).text.strip() for term in block.terms}
-    file = Path(source.name).name
+    stated = {term.line: term.text or spec.source.span(term.line).text.strip() for term in block.terms}
+    file = Path(spec.source.name).name
+    placed = block.points and (block.points.pins or block.points.surface)  # the statement itself says any other place
+    place = f", {place_text(spec, block.points)}" if block.points and placed else ""
     if len(stated) == 1:
         ((line, text),) = stated.items()
-        return _SUMMARIES[block.kind].format(f"`{text}` ({file}, line {line}).")
+        return _SUMMARIES[block.kind].format(f"`{text}`{place} ({file}, line {line}).")
     quoted = [f"line {line}: {text}" for line, text in list(stated.items())[:_MOST_QUOTED]]
     more = [f"and {len(stated) - _MOST_QUOTED} more."] * (len(stated) > _MOST_QUOTED)
-    return _SUMMARIES[block.kind].format(f"these statements of {file}.") + "\n\n" + "\n".join(quoted + more)
+    return _SUMMARIES[block.kind].format(f"these statements of {file}{place}.") + "\n\n" + "\n".join(quoted + more)

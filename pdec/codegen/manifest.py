@@ -95,6 +95,7 @@ class Manifest:
                 hard=list(ansatz.hard),
                 lifted=sorted(map(self.fields.index, ansatz.derived)),
                 given=sorted(map(self.fields.index, ansatz.given)),
+                gains=dict(ansatz.gains),
                 nonlinear=ansatz.nonlinear,
             ),
         }
@@ -119,7 +120,7 @@ class Manifest:
         terms = [self._term(term, block) for term in block.terms]
         if block.kind == "output":
             varying = dependencies(block.terms[0].expression)
-            entry["free"] = terms[0]["free"] = self._indices(axis for axis in self.axes if axis in varying)
+            entry["free"] = self._indices(axis for axis in self.axes if axis in varying)
         return {**entry, "terms": terms}
 
     def _term(self, term: Term, block: Block) -> Entry:

@@ -79,10 +79,10 @@ def _ansatz_functions(scope: ModuleScope, reads: Reads) -> list[list[str]]:
     lines = sorted({term.line for term in program.terms("condition") if term.name in built_in})
     plain = "The fields, from the network's outputs"
     listed = f"line{'s' * (len(lines) > 1)} {', '.join(map(str, lines))}"
-    summary = f"{plain}. Whatever those are, it meets conditions on {listed}." if lines else f"{plain}."
+    summary = f"{plain}. Conditions from {listed} are built in." if lines else f"{plain}."
     sections = [functions.ansatz_lines(scope, reads, "ansatz", reads.hard, summary)]
     if program.ansatz.derived:
-        summary = f"{plain}, for `Problem(hard=False)`, which leaves those conditions to the loss."
+        summary = "The fields for `Problem(hard=False)`, which leaves to the loss what pdec built in above."
         sections.append(functions.ansatz_lines(scope, reads, "soft_ansatz", reads.soft, summary))
     return sections
 

@@ -9,10 +9,10 @@ _LONGEST = 40
 # Every name that the generated module defines or relies on at its top level, and its functions' parameters.
 MODULE_NAMES = frozenset(
     """
-    annotations math abc dataclass field replace cached_property Path torch Tensor nn
+    annotations cmath math abc dataclass field replace cached_property Path torch Tensor nn
     Derivatives Constrained Problem Spline MANIFEST BLOCKS FUNCTIONS WEIGHTS COORDINATES SPACE
     ansatz soft_ansatz _coordinate _derivative _inferred _normal _gradient _gauss _box_rule _winding _bounded
-    bool dict enumerate float int isinstance len list max abs next property range sorted str sum super tuple zip
+    bool dict enumerate float int isinstance len list max min abs next property range sorted str sum super tuple zip
     TypeError ValueError self d net points
     """.split()  # noqa: SIM905
 )

@@ -10,6 +10,7 @@ from sympy.printing.latex import greek_letters_set, tex_greek_dictionary
 from pdec.codegen.infix import Infix, Level, Text, decimal
 from pdec.compiler.ansatz import net_name
 from pdec.compiler.nodes import Along, Jet, Let, Moved, NormalPart, Over, Sided, Spline, Winding
+from pdec.compiler.program import PointSet
 from pdec.language.functions import BY_SYMPY
 from pdec.language.spec import Spec
 
@@ -149,6 +150,18 @@ class Latex(SpecText):
             return Text(rf"\int_{{{low}}}^{{{high}}} {integrand} \, d{variable}", Level.PRODUCT)
         over, measure = (r"\Gamma", "S") if self.spec.extents[node.args[1].name].places else (r"\Omega", "V")
         return Text(rf"\int_{{{over}}} {integrand} \, d{measure}", Level.PRODUCT)
+
+
+def place_text(spec: Spec, points: PointSet) -> str:
+    """Where a block holds, in words; nothing for the whole interior."""
+    show = SpecText(spec)
+    words = [f"at {', '.join(f'{axis} = {show(value)}' for axis, value in points.pins)}"] * bool(points.pins)
+    words += [f"on {', '.join(place.text for place in points.places)}"] * bool(points.places)
+    if points.surface and not points.surface.seam:
+        words.append(f"on {show(points.surface.level)} = 0")
+    if points.stated is not None:
+        words.append(f"where {show(points.stated)}")
+    return " ".join(words)
 
 
 def _letters(word: str) -> str:

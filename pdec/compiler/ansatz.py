@@ -1,5 +1,6 @@
 """Building conditions into the fields: the derived hard constraints, and what the user's own ansatz meets."""
 
+import math
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
@@ -24,8 +25,9 @@ from pdec.compiler.nodes import (
     size,
     without_lets,
 )
-from pdec.compiler.probe import Probe
-from pdec.compiler.program import Ansatz, Block, PointSet, Term
+from pdec.compiler.probe import Probe, rms
+from pdec.compiler.program import Ansatz, Block, Output, PointSet, Term
+from pdec.compiler.solids import exactly
 from pdec.compiler.structure import is_affine
 from pdec.language import parse_expression
 from pdec.language.spec import Quantity, Spec
@@ -34,11 +36,21 @@ _MOST_EXPANDED = 400  # nodes of an expression that is multiplied out to see whe
 
 
 def ansatz_of(
-    probe: Probe, blocks: Sequence[Block], split: Collection[str], layout: Mapping[str, Any] | None
+    probe: Probe, blocks: Sequence[Block], outputs: Sequence[Output], layout: Mapping[str, Any] | None
 ) -> Ansatz:
-    """`split` are the fields with interfaces, whose regions one hard constraint would tie together."""
     lower = probe.lower
+    split = {output.field for output in outputs if output.region is not sp.true}  # one lift would tie regions together
     given = {quantity.name: _given(lower, quantity) for quantity in probe.spec.ansatz}
+    scales = {output.field: output.scale for output in outputs}
+    gains = (
+        {f: _gain(probe, f, form, scales[f]) for f, form in given.items()}
+        if layout is None
+        else layout.get("gains", {})
+    )
+    gains = {field: float(gain) for field, gain in gains.items() if gain != 1}
+    for field, gain in gains.items():
+        net = lower.fields[field]
+        given[field] = rewrite(given[field], {net: exactly(gain) * net}.get)
     conditions = [(term, b.points) for b in blocks if b.kind == "condition" and b.points for term in b.terms]
     if layout is None:
         derived, hard = _derived(probe, conditions, excluded={*given, *split})
@@ -49,6 +61,7 @@ def ansatz_of(
     return Ansatz(
         derived,
         given,
+        gains,
         hard,
         met=tuple(term.name for term, points in conditions if _is_met(probe, term, points, given)),
         nonlinear=any(not is_affine(form) or dependencies(form) & unknowns for form in given.values()),
@@ -71,6 +84,16 @@ def _given(lower: Lowering, quantity: Quantity) -> sp.Expr:
             raise Unsupported("an ansatz cannot hold a field or an integral", "build it of `net` and the coordinates")
     field = lower.fields[quantity.name]
     return rewrite(form, lambda node: field if isinstance(node, sp.Symbol) and node.name == "net" else None)
+
+
+def _gain(probe: Probe, field: str, form: sp.Expr, scale: float) -> float:
+    """The power of ten for `net` at which outputs of the field's scale move the user's ansatz by about that scale."""
+    if probe.spec.settings.get("scaling") == "none":
+        return 1.0
+    points, net = probe.scatter(256), probe.lower.fields[field]
+    moved = rms(probe(form, points | {net: scale}) - probe(form, points | {net: 0.0})) / scale
+    response = moved if is_affine(form) else scale  # the argument of exp or the like should be of order 1
+    return 10.0 ** -int(math.log10(response)) if 1e-200 < response < 1e200 else 1.0
 
 
 def _thawed(lower: Lowering, name: str, text: str) -> sp.Expr:

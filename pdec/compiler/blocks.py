@@ -9,6 +9,7 @@ from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
 from pdec.compiler.calculus import derivative
+from pdec.compiler.integrals import cut_at_switches
 from pdec.compiler.lowering import Unsupported, located
 from pdec.compiler.nodes import Spline, dependencies, find, jets, rewrite
 from pdec.compiler.probe import Probe, rms, rounded
@@ -101,7 +102,7 @@ def forgiving(probe: Probe, where: Boolean) -> Boolean | None:
 def _term(probe: Probe, equation: Equation) -> Term:
     lower = probe.lower
     sides = lower(equation.left), lower(equation.right)
-    residual = lower.pinned(sides[0] - sides[1], dict(equation.region.pins))
+    residual = lower.pinned(cut_at_switches(probe, sides[0] - sides[1]), dict(equation.region.pins))
     if equation.interior:
         check_jumps(probe, equation.left - equation.right)
     _check_tables(probe, residual, equation)
@@ -118,7 +119,7 @@ def _gradient_terms(probe: Probe, term: Term, term_name: Labels) -> Iterator[Ter
 
 def _value(probe: Probe, quantity: Quantity, name: str) -> Term:
     with located(quantity.span):
-        return Term(name, probe.lower(quantity.expression), quantity.span.line)
+        return Term(name, cut_at_switches(probe, probe.lower(quantity.expression)), quantity.span.line)
 
 
 def _condition_name(probe: Probe, points: PointSet) -> str:

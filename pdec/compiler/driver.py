@@ -14,7 +14,7 @@ from pdec.compiler.lowering import Lowering, located
 from pdec.compiler.materials import crossings_of, regions_of
 from pdec.compiler.probe import Probe
 from pdec.compiler.program import Block, Output, PointSet, Program
-from pdec.compiler.scales import Scales, scales_of
+from pdec.compiler.scales import field_sizes, term_weights
 from pdec.compiler.solids import primitives
 from pdec.compiler.structure import structure_of
 from pdec.errors import InputError
@@ -30,7 +30,7 @@ def compile_spec(spec: Spec, layout: Mapping[str, Any] | None = None) -> Program
     blocks = equation_blocks(probe, block_name, term_name)
     structure = structure_of(probe, blocks)
 
-    crossings = crossings_of(probe, blocks)
+    crossings = crossings_of(probe)
     regions = {
         name: [sp.true] if name in structure.coefficients else regions_of(probe, crossings, field.coordinates)
         for name, field in probe.lower.fields.items()
@@ -39,30 +39,37 @@ def compile_spec(spec: Spec, layout: Mapping[str, Any] | None = None) -> Program
     blocks += interface_blocks(probe, crossings, split, block_name, term_name)
     blocks += quantity_blocks(probe, block_name, term_name)
 
-    ansatz = ansatz_of(probe, blocks, split, layout)
-    scales = scales_of(probe, blocks)
-    outputs = _outputs(spec, regions, scales)
+    outputs = _outputs(probe, blocks, regions, layout)
+    extents = _extents(probe)
     return Program(
         spec=spec,
         bounds=probe.bounds,
         blocks=tuple(blocks),
-        extents=(extents := _extents(probe)),
+        extents=extents,
         levels=_levels(probe, blocks, extents),
-        facets=probe.lower.solids.facets,
-        outputs=outputs if layout is None else _frozen(spec, outputs, layout["outputs"]),
-        ansatz=ansatz,
-        weights=scales.weights,
+        outputs=outputs,
+        ansatz=ansatz_of(probe, blocks, outputs, layout),
+        weights=term_weights(probe, blocks, outputs),
         structure=structure,
+        facets=probe.lower.solids.facets,
     )
 
 
-def _outputs(spec: Spec, regions: Mapping[str, Sequence[Boolean]], scales: Scales) -> tuple[Output, ...]:
-    return tuple(
-        Output(field.name, offset, scales.scales[field.name], bool(part), region)
-        for field in spec.fields
+def _outputs(
+    probe: Probe, blocks: Sequence[Block], regions: Mapping[str, Sequence[Boolean]], layout: Mapping[str, Any] | None
+) -> tuple[Output, ...]:
+    outputs = [
+        Output(field.name, 0.0, 1.0, imaginary, region)
+        for field in probe.spec.fields
         for region in regions[field.name]
-        for part, offset in enumerate([scales.offsets[field.name].real, scales.offsets[field.name].imag])
-        if field.complex or not part
+        for imaginary in (False, True)[: 1 + field.complex]
+    ]
+    if layout is not None:
+        return _frozen(probe.spec, outputs, layout["outputs"])
+    offsets, scales = field_sizes(probe, blocks)
+    return tuple(
+        replace(o, offset=offsets[o.field].imag if o.imaginary else offsets[o.field].real, scale=scales[o.field])
+        for o in outputs
     )
 
 

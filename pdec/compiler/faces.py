@@ -73,7 +73,7 @@ def _holds_throughout(probe: Probe, where: sp.Basic, face: Patch) -> bool | None
 def _of_place(probe: Probe, place: Place) -> list[Patch] | None:
     if place.kind == "face":
         position = probe.lower.number(place.value)
-        sign = {end: sign for end, sign in zip(probe.bounds[place.coordinate], (-1, 1), strict=True)}.get(position)
+        sign = dict(zip(probe.bounds[place.coordinate], (-1, 1), strict=True)).get(position)
         return [Patch({place.coordinate: place.value}, {place.coordinate: sp.Integer(sign)} if sign else None)]
     parts = list(primitives(place.shape or probe.spec.domain))
     found = [_of_primitive(probe, part) for part in parts]

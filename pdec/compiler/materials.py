@@ -7,12 +7,13 @@ import numpy as np
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from pdec.compiler.nodes import dependencies
+from pdec.compiler.nodes import dependencies, find
 from pdec.compiler.probe import Points, Probe, rounded
-from pdec.compiler.program import Block, Surface, terms_of
+from pdec.compiler.program import Surface
 from pdec.compiler.solids import exactly, primitives
 from pdec.compiler.switches import bisect, roots, switches, varies_only_with
 from pdec.errors import InputError
+from pdec.language.nodes import Diff
 from pdec.language.spec import Shape
 
 MAX_SURFACES = 64
@@ -33,15 +34,10 @@ class Crossing:
         return probe(condition, self.behind) != probe(condition, self.beyond)
 
 
-def crossings_of(probe: Probe, blocks: Sequence[Block]) -> list[Crossing]:
+def crossings_of(probe: Probe) -> list[Crossing]:
     """One crossing for each distinct surface within the domain."""
-    spec = probe.spec
-    stated = [(term.expression, term.line) for term in terms_of(blocks, "equation")]
-    stated += [
-        (probe.lower(e.region.where), e.span.line) for e in spec.equations if e.interior and e.region.where is not None
-    ]
     levels: dict[sp.Expr, int] = {}
-    for expression, line in stated:
+    for expression, line in _interior_expressions(probe):
         for level in switches(expression).values():
             if varies_only_with(probe, level, probe.space) and not _within_a_shape(probe, level):
                 levels.setdefault(-level if -level in probe.lower.shapes else level, line)
@@ -66,6 +62,15 @@ def regions_of(probe: Probe, crossings: Sequence[Crossing], axes: Sequence[sp.Sy
     if len(sides) > MAX_REGIONS:
         raise _too_many(probe, own[-1].surface.line, f"{MAX_REGIONS} regions")
     return [_told_from(side, sides[index + 1 :], levels) for index, side in enumerate(sides)]
+
+
+def _interior_expressions(probe: Probe) -> Iterator[tuple[sp.Basic, int]]:
+    """Whatever can hold a jump, with its line. A step leaves no trace in its derivative, so look beneath those too."""
+    for equation in (equation for equation in probe.spec.equations if equation.interior):
+        beneath = [node.args[0] for node in find(Diff, equation.left, equation.right)]
+        for written in (equation.left, equation.right, equation.region.where, *beneath):
+            if written is not None:
+                yield probe.lower(written), equation.span.line
 
 
 def _told_from(side: np.ndarray, later: np.ndarray, levels: Sequence[sp.Expr]) -> Boolean:

@@ -89,6 +89,7 @@ class Ansatz:
 
     derived: Mapping[str, sp.Expr]
     given: Mapping[str, sp.Expr]
+    gains: Mapping[str, float]  # the factors of `net` that are already in the given ones, where not 1
     hard: tuple[str, ...]  # the terms that the derived ones meet
     met: tuple[str, ...]  # and those that the user's meet
     nonlinear: bool

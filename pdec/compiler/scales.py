@@ -4,15 +4,14 @@ A trial field is its offset plus noise of some amplitude, and its derivatives ar
 lengths on which the problem varies. Every figure comes from trying such fields in the terms, so it follows the units.
 """
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 import sympy as sp
 
-from pdec.compiler.nodes import Jet, Node, fields_in, find, jets, without_lets
+from pdec.compiler.nodes import Jet, Node, dependencies, fields_in, find, jets, without_lets
 from pdec.compiler.probe import Points, Probe, rms, rounded
-from pdec.compiler.program import Block, Term, terms_of
+from pdec.compiler.program import Block, Output, Term, terms_of
 from pdec.compiler.structure import governing, is_affine
 from pdec.compiler.switches import switches
 from pdec.tables import read_table
@@ -22,58 +21,55 @@ _AMPLITUDES = 10.0 ** np.arange(-40, 41)
 _GRADIENT_SHARE = 1e-3  # a gradient term's weight, over its equation's, in units of the length along its axis
 
 
-@dataclass(frozen=True)
-class Scales:
-    offsets: Mapping[str, complex]
-    scales: Mapping[str, float]
-    weights: Mapping[str, float]
-
-
-def scales_of(probe: Probe, blocks: Sequence[Block]) -> Scales:
+def field_sizes(probe: Probe, blocks: Sequence[Block]) -> tuple[dict[str, complex], dict[str, float]]:
+    """Each field's offset, and its scale: how far it varies from that."""
     with np.errstate(all="ignore"):
-        trial = _Trial(probe, blocks)
-        sizes = trial.field_scales()
-        weights = trial.weights(sizes)
+        readings = {field: _readings(probe, blocks, field) for field in probe.lower.fields}
+        known = {field: _middle_and_spread(_known_values(probe, blocks, field, readings[field])) for field in readings}
+        trial = _Trial(probe, blocks, {field: middle for field, (middle, _) in known.items()})
+        spreads = {field: spread for field, (_, spread) in known.items()}
+        sizes = trial.field_scales(spreads, measured=[field for field in readings if readings[field]])
     offsets = {
         field: complex(rounded(offset.real, sizes[field], 3), rounded(offset.imag, sizes[field], 3))
         for field, offset in trial.offsets.items()
     }
-    return Scales(offsets, {field: rounded(size, size, 3) for field, size in sizes.items()}, weights)
+    return offsets, {field: rounded(size, size, 3) for field, size in sizes.items()}
+
+
+def term_weights(probe: Probe, blocks: Sequence[Block], outputs: Sequence[Output]) -> dict[str, float]:
+    """Weights that bring each term's mean square to about 1 for an untrained network."""
+    offsets = dict.fromkeys(probe.lower.fields, 0j)
+    for output in (output for output in outputs if output.region is sp.true):
+        offsets[output.field] += output.offset * (1j if output.imaginary else 1)
+    with np.errstate(all="ignore"):
+        return _Trial(probe, blocks, offsets).weights({output.field: output.scale for output in outputs})
 
 
 class _Trial:
-    def __init__(self, probe: Probe, blocks: Sequence[Block]) -> None:
-        self.probe, self.blocks = probe, blocks
-        self.fields = probe.lower.fields
-        self.points = {term.name: self._points_of(block) for block in blocks if block.trains for term in block.terms}
+    def __init__(self, probe: Probe, blocks: Sequence[Block], offsets: Mapping[str, complex]) -> None:
+        self.probe, self.blocks, self.offsets = probe, blocks, offsets
+        self.points = {term: _points_of(probe, block) for block in blocks if block.trains for term in block.terms}
         self.equations, self.conditions = terms_of(blocks, "equation"), terms_of(blocks, "condition")
-        self.measured = {field: self._readings(field) for field in self.fields}
-        self.offsets: dict[str, complex] = {}
-        self.spreads: dict[str, float] = {}
-        for field in self.fields:
-            self.offsets[field], self.spreads[field] = _middle_and_spread(self._known_values(field))
         self.lengths = {axis: probe.width(axis) / np.pi for axis in probe.bounds}
+        self._forcings = {term: self._value(term, {}) for term in self.equations + self.conditions}
         self.lengths = {axis: self._length(axis) for axis in probe.bounds}
 
-    def field_scales(self) -> dict[str, float]:
+    def field_scales(self, spreads: Mapping[str, float], measured: Collection[str]) -> dict[str, float]:
         """From known values and each field's own forcing; then fields with neither take theirs from the others."""
         own = governing(self.probe, self.equations)
         sizes = {}
-        for field, spread in self.spreads.items():
-            forced = (
-                [] if spread and self.measured[field] else [*self.conditions, *([own[field]] if field in own else [])]
-            )
+        for field, spread in spreads.items():
+            forced = [] if spread and field in measured else [*self.conditions, *([own[field]] if field in own else [])]
             alone = [term for term in forced if term in self.equations or fields_in(term.expression) == {field}]
             if size := max([spread, *(self._balance(term, field, {}) for term in alone)]):
                 sizes[field] = size
-        while missing := [field for field in self.fields if field not in sizes]:
+        while missing := [field for field in spreads if field not in sizes]:
             found = {field: size for field in missing if (size := self._from_others(field, sizes))}
             unforced = max(missing, key=lambda field: abs(self.offsets[field]))
             sizes |= found or {unforced: abs(self.offsets[unforced]) or 1.0}
         return sizes
 
     def weights(self, sizes: Mapping[str, float]) -> dict[str, float]:
-        """Weights that bring each term's mean square to about 1 for an untrained network."""
         settings = self.probe.spec.settings
         weights: dict[str, float] = {}
         for term in (term for block in self.blocks if block.trains for term in block.terms):
@@ -94,51 +90,15 @@ class _Trial:
             given = dict(zip(axes, given, strict=False)).get(axis)
         return _GRADIENT_SHARE * self.lengths[axis] ** 2 if given is None else float(given)
 
-    def _points_of(self, block: Block) -> Points:
-        points = self.probe.scatter(_POINTS)
-        if block.points is None:
-            return points
-        faces = [place for place in block.points.places if place.kind == "face"]
-        for index, face in enumerate(faces):
-            points[face.coordinate][index :: len(faces)] = self.probe.lower.number(face.value)
-        points |= {axis: np.full(_POINTS, self.probe.lower.number(value)) for axis, value in block.points.pins}
-        keep = np.full(_POINTS, True) if faces or block.points.pins else self.probe.in_domain(points)
-        if block.points.where is not None:
-            keep &= self.probe(block.points.where, points)
-        return {axis: values[keep] for axis, values in points.items()} if keep.sum() >= 8 else points
-
-    def _readings(self, field: str) -> list[np.ndarray]:
-        spec = self.probe.spec
-        return [
-            read_table(spec.folder / table.path, table.headings.values(), table.span).column(table.headings[b.quantity])
-            for b in self.blocks
-            if b.kind == "data" and (table := b.table) and b.terms[0].expression == self.fields[field]
-        ]
-
-    def _known_values(self, field: str) -> list[np.ndarray]:
-        """The field's values where they are stated; failing any, those that a convective condition draws it to."""
-        jet = self.fields[field]
-        stated, drawn = list(self.measured[field]), []
-        for term in self.conditions:
-            residual = without_lets(term.expression)
-            integral = any(jets(node) for node in find(Node, residual))
-            if fields_in(residual) == {field} and jet in jets(residual) and is_affine(residual) and not integral:
-                at_rest = self.points[term.name] | dict.fromkeys(jets(residual), 0.0)
-                rest = self.probe(residual, at_rest)
-                step = rms(rest) or 1.0
-                slope = (self.probe(residual, at_rest | {jet: step}) - rest) / step
-                (stated if len(jets(residual)) == 1 else drawn).append(-rest / slope)
-        guesses = [term.expression for term in terms_of(self.blocks, "guess") if term.name == field]
-        return stated + [self.probe(guess, self.probe.scatter(_POINTS)) for guess in guesses] or drawn
-
     def _length(self, axis: sp.Symbol) -> float:
         """A radian of the fastest forcing along the axis, or of half a wave across the box."""
         step, lengths = 1e-6 * self.probe.width(axis), [self.lengths[axis]]
-        for term in self.equations + self.conditions:
-            points = self.points[term.name]
-            forcing = self._value(term, {})
+        for term, forcing in self._forcings.items():
+            points = self.points[term]
+            if axis not in dependencies(term.expression) or not rms(forcing) or not np.ptp(points[axis]):
+                continue
             change = rms(self._value(term, {}, points | {axis: points[axis] + step}) - forcing)
-            if np.ptp(points[axis]) > 0 and change > 0 and rms(forcing) > 0:
+            if change > 0:
                 lengths.append(max(step * rms(forcing) / change, lengths[0] / 30))
         return min(lengths)
 
@@ -146,7 +106,7 @@ class _Trial:
         self, term: Term, amplitudes: Mapping[str, float | np.ndarray], points: Points | None = None
     ) -> np.ndarray:
         """The term for trial fields of these amplitudes; the other fields rest at their offsets."""
-        known = dict(points or self.points[term.name])
+        known = dict(points or self.points[term])
         count = len(next(iter(known.values())))
         rng = np.random.default_rng(0)
         for jet in find(Jet, term.expression):
@@ -164,7 +124,7 @@ class _Trial:
         """The amplitude at which the field changes the term by as much as the term is without it; 0 if none does."""
         if field not in fields_in(term.expression):
             return 0.0
-        tried = [self.points[term.name]]
+        tried = [self.points[term]]
         if term in self.conditions and switches(term.expression):  # a flux has to pass through every material
             anywhere = self.probe.scatter(16)
             tried += [
@@ -184,6 +144,47 @@ class _Trial:
         pair = slice(first - 1, first + 1)
         size = float(np.exp(np.interp(np.log(forcing), np.log(response[pair]), np.log(_AMPLITUDES[pair]))))
         return size if size > 1e-11 * abs(self.offsets[field]) else 0.0  # anything less is rounding
+
+
+def _points_of(probe: Probe, block: Block) -> Points:
+    """Points roughly where the block holds: a boundary other than a face is stood in for by the domain."""
+    points = probe.scatter(_POINTS)
+    if block.points is None:
+        return points
+    faces = [place for place in block.points.places if place.kind == "face"]
+    for index, face in enumerate(faces):
+        points[face.coordinate][index :: len(faces)] = probe.lower.number(face.value)
+    points |= {axis: np.full(_POINTS, probe.lower.number(value)) for axis, value in block.points.pins}
+    keep = np.full(_POINTS, True) if faces or block.points.pins else probe.in_domain(points)
+    if block.points.where is not None:
+        keep &= probe(block.points.where, points)
+    return {axis: values[keep] for axis, values in points.items()} if keep.sum() >= 8 else points
+
+
+def _readings(probe: Probe, blocks: Sequence[Block], field: str) -> list[np.ndarray]:
+    readings = []
+    for block in blocks:
+        if block.kind == "data" and block.table and block.terms[0].expression == probe.lower.fields[field]:
+            table = read_table(probe.spec.folder / block.table.path, block.table.headings.values(), block.table.span)
+            readings.append(table.column(block.table.headings[block.quantity]))
+    return readings
+
+
+def _known_values(probe: Probe, blocks: Sequence[Block], field: str, readings: list[np.ndarray]) -> list[np.ndarray]:
+    """The field's values where they are stated; failing any, those that a convective condition draws it to."""
+    jet = probe.lower.fields[field]
+    stated, drawn = list(readings), []
+    for block, term in ((b, t) for b in blocks if b.kind == "condition" for t in b.terms):
+        residual = without_lets(term.expression)
+        elsewhere = any(jets(node) for node in find(Node, residual))
+        if fields_in(residual) == {field} and jet in jets(residual) and is_affine(residual) and not elsewhere:
+            at_rest = _points_of(probe, block) | dict.fromkeys(jets(residual), 0.0)
+            rest = probe(residual, at_rest)
+            step = rms(rest) or 1.0
+            slope = (probe(residual, at_rest | {jet: step}) - rest) / step
+            (stated if len(jets(residual)) == 1 else drawn).append(-rest / slope)
+    guesses = [term.expression for term in terms_of(blocks, "guess") if term.name == field]
+    return stated + [probe(guess, probe.scatter(_POINTS)) for guess in guesses] or drawn
 
 
 def _middle_and_spread(samples: Sequence[np.ndarray]) -> tuple[complex, float]:

@@ -1,0 +1,293 @@
+"""Poisson's equation in one dimension, forced at five frequencies.
+
+Compiled by pdec from poisson_1d.pde; change that file, not this one. The mathematics comes first: in it `d.x` is a
+coordinate and `d.u_xx` a derivative of a field, each with one value a point. `Problem` puts it together.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import abc
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+
+class Residuals(nn.Module):
+    """The residual, left minus right, of `-u'' = f` (poisson_1d.pde, line 6)."""
+
+    def forward(self, d: Derivatives) -> dict[str, Tensor]:
+        f = (
+            torch.sin(d.x) + 2 * torch.sin(2 * d.x) + 3 * torch.sin(3 * d.x) + 4 * torch.sin(4 * d.x)
+            + 8 * torch.sin(8 * d.x)
+        )
+        return {"pde": -d.u_xx - f}
+
+
+class GradientTerms(nn.Module):
+    """Derivatives of the residual of `-u'' = f` (poisson_1d.pde, line 6)."""
+
+    def forward(self, d: Derivatives) -> dict[str, Tensor]:
+        f_x = (
+            torch.cos(d.x) + 4 * torch.cos(2 * d.x) + 9 * torch.cos(3 * d.x) + 16 * torch.cos(4 * d.x)
+            + 64 * torch.cos(8 * d.x)
+        )
+        return {"pde_x": -d.u_xxx - f_x}
+
+
+def boundary(d: Derivatives) -> dict[str, Tensor]:
+    """The residual of `u(0) = 0`, at x = 0 (poisson_1d.pde, line 7)."""
+    return {"condition1": d.u}
+
+
+def boundary2(d: Derivatives) -> dict[str, Tensor]:
+    """The residual of `u(pi) = pi`, at x = pi (poisson_1d.pde, line 8)."""
+    return {"condition2": d.u - math.pi}
+
+
+def exact(d: Derivatives) -> dict[str, Tensor]:
+    """The known answer, which training never sees: `exact u = x + sum(sin(i*x)/i, i, 1, 4) + sin(8*x)/8`
+    (poisson_1d.pde, line 10).
+    """
+    return {
+        "u": (
+            d.x + torch.sin(d.x) + torch.sin(2 * d.x) / 2 + torch.sin(3 * d.x) / 3 + torch.sin(4 * d.x) / 4
+            + torch.sin(8 * d.x) / 8
+        ),
+    }
+
+
+def ansatz(d: Derivatives, net: Tensor) -> Tensor:
+    """The fields, from the network's outputs. Conditions from lines 7, 8 are built in."""
+    net = net[..., 0]
+    u = 4 * d.x * (math.pi - d.x) * net / math.pi**2 + d.x
+    return torch.stack([u], dim=-1)
+
+
+def soft_ansatz(d: Derivatives, net: Tensor) -> Tensor:
+    """The fields for `Problem(hard=False)`, which leaves to the loss what pdec built in above."""
+    return net
+
+
+# From here on it is plumbing.
+
+
+def _coordinate(axis: int) -> property:
+    return property(lambda d: d.points[..., axis])
+
+
+def _derivative(index: int, *axes: int) -> property:
+    return property(lambda d: d.derivative(index, *axes))
+
+
+@dataclass
+class Derivatives:
+    """A model's fields and their derivatives at points of shape (..., coordinates), each computed when first read."""
+
+    model: abc.Callable[[Tensor], Tensor]
+    points: torch.Tensor
+
+    x = _coordinate(0)
+    u = _derivative(0)
+    u_xx = _derivative(0, 0, 0)
+    u_xxx = _derivative(0, 0, 0, 0)
+
+    def derivative(self, index: int, *axes: int) -> Tensor:
+        """The field of that index, differentiated by each of the axes."""
+        with torch.enable_grad():
+            return self._column(index, tuple(sorted(axes))).reshape(self.points.shape[:-1])
+
+    @cached_property
+    def _inputs(self) -> Tensor:
+        rows = self.points.reshape(-1, self.points.shape[-1])
+        return rows if rows.requires_grad else rows.detach().requires_grad_()
+
+    @cached_property
+    def _known(self) -> dict[tuple[int, ...], Tensor]:
+        """The model's values, under (), and the gradient of each derivative that has been differentiated."""
+        return {(): self.model(self._inputs).reshape(len(self._inputs), -1)}
+
+    def _column(self, index: int, axes: tuple[int, ...]) -> Tensor:
+        if not axes:
+            return self._known[()][:, index]
+        lower = (index, *axes[:-1])
+        if lower not in self._known:
+            self._known[lower] = _gradient(self._column(index, axes[:-1]), self._inputs)
+        return self._known[lower][:, axes[-1]]
+
+
+def _gradient(values: Tensor, points: Tensor) -> Tensor:
+    if not values.requires_grad:
+        return torch.zeros_like(points)
+    return torch.autograd.grad(values.sum(), points, create_graph=True, materialize_grads=True)[0]
+
+
+BLOCKS = {
+    "interior": Residuals(),
+    "gradients": GradientTerms(),
+    "boundary": boundary,
+    "boundary2": boundary2,
+    "exact": exact,
+}
+
+# Of each term's mean square in the loss.
+WEIGHTS = {"pde": 0.000179, "pde_x": 3.76e-09, "condition1": 0.406, "condition2": 0.406}
+
+MANIFEST = {
+    "version": 1,
+    "name": "poisson_1d",
+    "source": {
+        "name": "poisson_1d.pde",
+        "text": (
+            "# Poisson's equation in one dimension, forced at five frequencies.\n"
+            "space x in [0, pi]\n"
+            "field u(x)\n"
+            "let f = sum(i*sin(i*x), i, 1, 4) + 8*sin(8*x)\n"
+            "\n"
+            "-u'' = f\n"
+            "u(0) = 0\n"
+            "u(pi) = pi\n"
+            "\n"
+            "exact u = x + sum(sin(i*x)/i, i, 1, 4) + sin(8*x)/8\n"
+        ),
+    },
+    "coordinates": [{"name": "x", "kind": "space", "low": 0.0, "high": 3.141592653589793, "line": 2}],
+    "fields": [{"name": "u", "line": 3, "axes": [0], "orders": [2]}],
+    "features": [0],
+    "layout": {
+        "outputs": [{"field": 0, "offset": 1.57, "scale": 1.57}], "reads": [[0, []]],
+        "ansatz": {"u": "4*x*(pi - x)*net/pi^2 + x"},
+        "hard": ["condition1", "condition2"], "lifted": [0],
+    },
+    "linear": True,
+    "blocks": [
+        {
+            "name": "interior", "kind": "equation", "line": 6,
+            "region": {"free": [0]},
+            "terms": [{"name": "pde", "line": 6}],
+        },
+        {
+            "name": "gradients", "kind": "gradient", "line": 6, "of": "interior",
+            "region": {"free": [0]},
+            "terms": [{"name": "pde_x", "line": 6, "of": "pde", "axis": 0}],
+        },
+        {
+            "name": "boundary", "kind": "condition", "line": 7,
+            "region": {"free": [], "pins": [[0, 0.0]]},
+            "terms": [{"name": "condition1", "line": 7, "hard": True}],
+        },
+        {
+            "name": "boundary2", "kind": "condition", "line": 8,
+            "region": {"free": [], "pins": [[0, 3.141592653589793]]},
+            "terms": [{"name": "condition2", "line": 8, "hard": True}],
+        },
+        {"name": "exact", "kind": "exact", "line": 10, "terms": [{"name": "u", "line": 10}]},
+    ],
+}
+
+
+class Constrained(nn.Module):
+    """A raw network as a model: from points to fields, in the spec's units, with the hard constraints built in."""
+
+    def __init__(self, problem: Problem, net: nn.Module) -> None:
+        super().__init__()
+        if isinstance(net, Constrained):
+            raise TypeError("this network is constrained already; pass the raw one")
+        self.problem, self.net = problem, net
+
+    def forward(self, points: Tensor) -> Tensor:
+        d = Derivatives(self._outputs, points)
+        return self.problem.ansatz(d, self._outputs(points))
+
+    def _outputs(self, points: Tensor) -> Tensor:
+        features = self.problem.features(points)
+        raw = self.net(features)
+        if raw.shape != (*points.shape[:-1], Problem.outputs):
+            raise ValueError(f"the network must give {Problem.outputs} output(s) a point, not shape {list(raw.shape)}")
+        return raw.new_tensor(self.problem.offsets) + raw.new_tensor(self.problem.scales) * raw
+
+
+class Problem(nn.Module):
+    """The problem, for any network from `inputs` scaled features to `outputs` reals.
+
+    `hard=False` leaves to the loss the conditions that pdec would build in. `window` is the span of time that the
+    features cover. `offsets` and `scales` turn the network's outputs into the spec's units.
+    """
+
+    inputs, outputs = 1, 1
+    manifest, blocks, functions = MANIFEST, BLOCKS, {}
+    Derivatives = Derivatives
+    folder = Path(__file__).parent / "../specs"
+
+    def __init__(
+        self,
+        hard: bool = True,
+        window: tuple[float, float] | None = None,
+        offsets: abc.Sequence[float] | None = None,
+        scales: abc.Sequence[float] | None = None,
+    ) -> None:
+        super().__init__()
+        self.hard, self.window = hard, window
+        layout = MANIFEST["layout"]
+        offsets = [output["offset"] for output in layout["outputs"]] if offsets is None else offsets
+        scales = [output["scale"] for output in layout["outputs"]] if scales is None else scales
+        shaped = layout.get("given", []) + (layout.get("lifted", []) if hard else [])  # their ansatz sets their level
+        pairs = zip(layout["outputs"], offsets, strict=True)
+        self.offsets = [0.0 if output["field"] in shaped else float(offset) for output, offset in pairs]
+        self.scales = [float(scale) for scale in scales]
+
+    def features(self, points: Tensor) -> Tensor:
+        """What the network sees: every coordinate on [-1, 1]."""
+        features = [
+            (points[..., 0] - 1.5707963267948966) / 1.5707963267948966,
+        ]
+        return torch.stack(features, dim=-1)
+
+    def ansatz(self, d: Derivatives, net: Tensor) -> Tensor:
+        """The fields, from the network's outputs in the spec's units."""
+        return ansatz(d, net) if self.hard else soft_ansatz(d, net)
+
+    def inferred(self) -> dict[str, Tensor]:
+        """The inferred constants, by name."""
+        return {}
+
+    def constrain(self, net: nn.Module) -> Constrained:
+        """The network as a model from points to fields, which meets the hard constraints whatever its weights."""
+        return Constrained(self, net)
+
+    def residuals(self, model: abc.Callable[[Tensor], Tensor], points: Tensor) -> dict[str, Tensor]:
+        """The interior equations and their gradient terms, unweighted and in the spec's units."""
+        d = Derivatives(model, points)
+        interior = [block for block in MANIFEST["blocks"] if block["kind"] in ("equation", "gradient")]
+        return {name: value for block in interior for name, value in BLOCKS[block["name"]](d).items()}
+
+    def losses(self, net: nn.Module, batch: abc.Mapping[str, abc.Mapping[str, Tensor]]) -> dict[str, Tensor]:
+        """Each term's weighted mean square over its points in the batch."""
+        model = self.constrain(net)
+        like = next(model.net.parameters(), torch.empty(0))
+        batch = {name: {key: value.to(like) for key, value in entry.items()} for name, entry in batch.items()}
+        evaluated, losses = {}, {}
+        for block in MANIFEST["blocks"]:
+            if names := [term["name"] for term in block["terms"] if self._trains(block, term)]:
+                source = block["name"] if block["name"] in batch else block.get("of", block["name"])
+                sample = batch[source]
+                if source not in evaluated:
+                    evaluated[source] = Derivatives(model, sample["points"])
+                values = BLOCKS[block["name"]](evaluated[source])
+                for name in names:
+                    losses[name] = (WEIGHTS[name] ** 0.5 * values[name]).abs().square().mean()
+        return losses
+
+    def forward(self, net: nn.Module, batch: abc.Mapping[str, abc.Mapping[str, Tensor]]) -> Tensor:
+        """The whole loss of a raw network."""
+        return sum(self.losses(net, batch).values())
+
+    def _trains(self, block: dict, term: dict) -> bool:
+        built_in = term.get("met") or (self.hard and term.get("hard"))
+        return ("region" in block or block["kind"] == "data") and WEIGHTS[term["name"]] > 0 and not built_in
+
+
+# `pdec compile` replaces this file only while it matches its checksum: 81a1b5a76f837d13

@@ -1,0 +1,313 @@
+"""Poisson's equation on a square, with a sharp peak in the middle.
+
+Compiled by pdec from poisson_2d.pde; change that file, not this one. The mathematics comes first: in it `d.x` is a
+coordinate and `d.u_xx` a derivative of a field, each with one value a point. `Problem` puts it together.
+"""
+
+from __future__ import annotations
+
+from collections import abc
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+a = 10.0
+
+
+class Residuals(nn.Module):
+    """The residual, left minus right, of `lap(u) = lap(peak)` (poisson_2d.pde, line 7)."""
+
+    def forward(self, d: Derivatives) -> dict[str, Tensor]:
+        c0 = 1 - d.x
+        c1 = 1 - d.y
+        c2 = 16 * d.x * d.y * c0 * c1
+        c3 = c2**(a - 2)
+        c4 = c2**(a - 1)
+        peak_yy = a * (a - 1) * c3 * (16 * d.x * c0 * c1 - 16 * d.x * d.y * c0)**2 - 32 * a * d.x * c0 * c4
+        peak_xx = a * (a - 1) * c3 * (16 * d.y * c0 * c1 - 16 * d.x * d.y * c1)**2 - 32 * a * d.y * c1 * c4
+        return {"pde": d.u_xx + d.u_yy - peak_yy - peak_xx}
+
+
+class GradientTerms(nn.Module):
+    """Derivatives of the residual of `lap(u) = lap(peak)` (poisson_2d.pde, line 7)."""
+
+    def forward(self, d: Derivatives) -> dict[str, Tensor]:
+        c0 = 1 - d.x
+        c1 = 1 - d.y
+        c2 = 16 * d.x * d.y * c0 * c1
+        c3 = c2**(a - 3)
+        c4 = 16 * d.y * c0 * c1 - 16 * d.x * d.y * c1
+        c5 = c2**(a - 2)
+        c6 = 32 * d.y * c0 * c1 - 32 * d.x * d.y * c1
+        peak_xxx = (
+            a * (a - 2) * (a - 1) * c3 * c4**3 - 32 * a * (a - 1) * d.y * c1 * c5 * c6
+            - 32 * a * (a - 1) * d.y * c1 * c5 * c4
+        )
+        c7 = c2**(a - 1)
+        c8 = 16 * d.x * c0 * c1 - 16 * d.x * d.y * c0
+        c9 = 32 * d.x * c0 * c1 - 32 * d.x * d.y * c0
+        c10 = 16 * d.x * d.y - 16 * d.x * c1 - 16 * d.y * c0 + 16 * c0 * c1
+        peak_yyx = (
+            32 * a * d.x * c7 - 32 * a * c0 * c7 - 32 * a * (a - 1) * d.x * c0 * c5 * c4
+            + a * (a - 2) * (a - 1) * c3 * c8**2 * c4 + a * (a - 1) * c5 * c9 * c10
+        )
+        peak_yyy = (
+            a * (a - 2) * (a - 1) * c3 * c8**3 - 32 * a * (a - 1) * d.x * c0 * c5 * c9
+            - 32 * a * (a - 1) * d.x * c0 * c5 * c8
+        )
+        peak_xxy = (
+            32 * a * d.y * c7 - 32 * a * c1 * c7 - 32 * a * (a - 1) * d.y * c1 * c5 * c8
+            + a * (a - 2) * (a - 1) * c3 * c8 * c4**2 + a * (a - 1) * c5 * c6 * c10
+        )
+        return {
+            "pde_x": d.u_xxx + d.u_xyy - peak_xxx - peak_yyx,
+            "pde_y": d.u_xxy + d.u_yyy - peak_yyy - peak_xxy,
+        }
+
+
+def boundary(d: Derivatives) -> dict[str, Tensor]:
+    """The residual of `u = 0 on boundary` (poisson_2d.pde, line 8)."""
+    return {"condition": d.u}
+
+
+def exact(d: Derivatives) -> dict[str, Tensor]:
+    """The known answer, which training never sees: `exact u = peak` (poisson_2d.pde, line 10)."""
+    peak = (16 * d.x * d.y * (1 - d.x) * (1 - d.y))**a
+    return {"u": peak}
+
+
+def ansatz(d: Derivatives, net: Tensor) -> Tensor:
+    """The fields, from the network's outputs. Conditions from line 8 are built in."""
+    net = net[..., 0]
+    u = 16 * d.x * d.y * (1 - d.x) * (1 - d.y) * net
+    return torch.stack([u], dim=-1)
+
+
+def soft_ansatz(d: Derivatives, net: Tensor) -> Tensor:
+    """The fields for `Problem(hard=False)`, which leaves to the loss what pdec built in above."""
+    return net
+
+
+# From here on it is plumbing.
+
+
+def _coordinate(axis: int) -> property:
+    return property(lambda d: d.points[..., axis])
+
+
+def _derivative(index: int, *axes: int) -> property:
+    return property(lambda d: d.derivative(index, *axes))
+
+
+@dataclass
+class Derivatives:
+    """A model's fields and their derivatives at points of shape (..., coordinates), each computed when first read."""
+
+    model: abc.Callable[[Tensor], Tensor]
+    points: torch.Tensor
+
+    x = _coordinate(0)
+    y = _coordinate(1)
+    u = _derivative(0)
+    u_xx = _derivative(0, 0, 0)
+    u_yy = _derivative(0, 1, 1)
+    u_xxx = _derivative(0, 0, 0, 0)
+    u_xxy = _derivative(0, 0, 0, 1)
+    u_xyy = _derivative(0, 0, 1, 1)
+    u_yyy = _derivative(0, 1, 1, 1)
+
+    def derivative(self, index: int, *axes: int) -> Tensor:
+        """The field of that index, differentiated by each of the axes."""
+        with torch.enable_grad():
+            return self._column(index, tuple(sorted(axes))).reshape(self.points.shape[:-1])
+
+    @cached_property
+    def _inputs(self) -> Tensor:
+        rows = self.points.reshape(-1, self.points.shape[-1])
+        return rows if rows.requires_grad else rows.detach().requires_grad_()
+
+    @cached_property
+    def _known(self) -> dict[tuple[int, ...], Tensor]:
+        """The model's values, under (), and the gradient of each derivative that has been differentiated."""
+        return {(): self.model(self._inputs).reshape(len(self._inputs), -1)}
+
+    def _column(self, index: int, axes: tuple[int, ...]) -> Tensor:
+        if not axes:
+            return self._known[()][:, index]
+        lower = (index, *axes[:-1])
+        if lower not in self._known:
+            self._known[lower] = _gradient(self._column(index, axes[:-1]), self._inputs)
+        return self._known[lower][:, axes[-1]]
+
+
+def _gradient(values: Tensor, points: Tensor) -> Tensor:
+    if not values.requires_grad:
+        return torch.zeros_like(points)
+    return torch.autograd.grad(values.sum(), points, create_graph=True, materialize_grads=True)[0]
+
+
+BLOCKS = {"interior": Residuals(), "gradients": GradientTerms(), "boundary": boundary, "exact": exact}
+
+# Of each term's mean square in the loss.
+WEIGHTS = {"pde": 0.00238, "pde_x": 1.66e-08, "pde_y": 1.66e-08, "condition": 92.5}
+
+MANIFEST = {
+    "version": 1,
+    "name": "poisson_2d",
+    "source": {
+        "name": "poisson_2d.pde",
+        "text": (
+            "# Poisson's equation on a square, with a sharp peak in the middle.\n"
+            "space x in [0, 1], y in [0, 1]\n"
+            "field u(x, y)\n"
+            "const a = 10\n"
+            "let peak = (16*x*(1 - x)*y*(1 - y))^a\n"
+            "\n"
+            "lap(u) = lap(peak)\n"
+            "u = 0 on boundary\n"
+            "\n"
+            "exact u = peak\n"
+        ),
+    },
+    "coordinates": [
+        {"name": "x", "kind": "space", "low": 0.0, "high": 1.0, "line": 2},
+        {"name": "y", "kind": "space", "low": 0.0, "high": 1.0, "line": 2},
+    ],
+    "fields": [{"name": "u", "line": 3, "axes": [0, 1], "orders": [2, 2]}],
+    "features": [0, 1],
+    "layout": {
+        "outputs": [{"field": 0, "offset": 0.0, "scale": 0.104}], "reads": [[0, []]],
+        "ansatz": {"u": "16*x*y*(1 - x)*(1 - y)*net"},
+        "hard": ["condition"], "lifted": [0],
+    },
+    "linear": True,
+    "blocks": [
+        {
+            "name": "interior", "kind": "equation", "line": 7,
+            "region": {"free": [0, 1]},
+            "terms": [{"name": "pde", "line": 7}],
+        },
+        {
+            "name": "gradients", "kind": "gradient", "line": 7, "of": "interior",
+            "region": {"free": [0, 1]},
+            "terms": [
+                {"name": "pde_x", "line": 7, "of": "pde", "axis": 0},
+                {"name": "pde_y", "line": 7, "of": "pde", "axis": 1},
+            ],
+        },
+        {
+            "name": "boundary", "kind": "condition", "line": 8,
+            "region": {"free": [0, 1], "on": [{"kind": "boundary"}]},
+            "terms": [{"name": "condition", "line": 8, "hard": True}],
+        },
+        {"name": "exact", "kind": "exact", "line": 10, "terms": [{"name": "u", "line": 10}]},
+    ],
+}
+
+
+class Constrained(nn.Module):
+    """A raw network as a model: from points to fields, in the spec's units, with the hard constraints built in."""
+
+    def __init__(self, problem: Problem, net: nn.Module) -> None:
+        super().__init__()
+        if isinstance(net, Constrained):
+            raise TypeError("this network is constrained already; pass the raw one")
+        self.problem, self.net = problem, net
+
+    def forward(self, points: Tensor) -> Tensor:
+        d = Derivatives(self._outputs, points)
+        return self.problem.ansatz(d, self._outputs(points))
+
+    def _outputs(self, points: Tensor) -> Tensor:
+        features = self.problem.features(points)
+        raw = self.net(features)
+        if raw.shape != (*points.shape[:-1], Problem.outputs):
+            raise ValueError(f"the network must give {Problem.outputs} output(s) a point, not shape {list(raw.shape)}")
+        return raw.new_tensor(self.problem.offsets) + raw.new_tensor(self.problem.scales) * raw
+
+
+class Problem(nn.Module):
+    """The problem, for any network from `inputs` scaled features to `outputs` reals.
+
+    `hard=False` leaves to the loss the conditions that pdec would build in. `window` is the span of time that the
+    features cover. `offsets` and `scales` turn the network's outputs into the spec's units.
+    """
+
+    inputs, outputs = 2, 1
+    manifest, blocks, functions = MANIFEST, BLOCKS, {}
+    Derivatives = Derivatives
+    folder = Path(__file__).parent / "../specs"
+
+    def __init__(
+        self,
+        hard: bool = True,
+        window: tuple[float, float] | None = None,
+        offsets: abc.Sequence[float] | None = None,
+        scales: abc.Sequence[float] | None = None,
+    ) -> None:
+        super().__init__()
+        self.hard, self.window = hard, window
+        layout = MANIFEST["layout"]
+        offsets = [output["offset"] for output in layout["outputs"]] if offsets is None else offsets
+        scales = [output["scale"] for output in layout["outputs"]] if scales is None else scales
+        shaped = layout.get("given", []) + (layout.get("lifted", []) if hard else [])  # their ansatz sets their level
+        pairs = zip(layout["outputs"], offsets, strict=True)
+        self.offsets = [0.0 if output["field"] in shaped else float(offset) for output, offset in pairs]
+        self.scales = [float(scale) for scale in scales]
+
+    def features(self, points: Tensor) -> Tensor:
+        """What the network sees: every coordinate on [-1, 1]."""
+        features = [
+            (points[..., 0] - 0.5) / 0.5,
+            (points[..., 1] - 0.5) / 0.5,
+        ]
+        return torch.stack(features, dim=-1)
+
+    def ansatz(self, d: Derivatives, net: Tensor) -> Tensor:
+        """The fields, from the network's outputs in the spec's units."""
+        return ansatz(d, net) if self.hard else soft_ansatz(d, net)
+
+    def inferred(self) -> dict[str, Tensor]:
+        """The inferred constants, by name."""
+        return {}
+
+    def constrain(self, net: nn.Module) -> Constrained:
+        """The network as a model from points to fields, which meets the hard constraints whatever its weights."""
+        return Constrained(self, net)
+
+    def residuals(self, model: abc.Callable[[Tensor], Tensor], points: Tensor) -> dict[str, Tensor]:
+        """The interior equations and their gradient terms, unweighted and in the spec's units."""
+        d = Derivatives(model, points)
+        interior = [block for block in MANIFEST["blocks"] if block["kind"] in ("equation", "gradient")]
+        return {name: value for block in interior for name, value in BLOCKS[block["name"]](d).items()}
+
+    def losses(self, net: nn.Module, batch: abc.Mapping[str, abc.Mapping[str, Tensor]]) -> dict[str, Tensor]:
+        """Each term's weighted mean square over its points in the batch."""
+        model = self.constrain(net)
+        like = next(model.net.parameters(), torch.empty(0))
+        batch = {name: {key: value.to(like) for key, value in entry.items()} for name, entry in batch.items()}
+        evaluated, losses = {}, {}
+        for block in MANIFEST["blocks"]:
+            if names := [term["name"] for term in block["terms"] if self._trains(block, term)]:
+                source = block["name"] if block["name"] in batch else block.get("of", block["name"])
+                sample = batch[source]
+                if source not in evaluated:
+                    evaluated[source] = Derivatives(model, sample["points"])
+                values = BLOCKS[block["name"]](evaluated[source])
+                for name in names:
+                    losses[name] = (WEIGHTS[name] ** 0.5 * values[name]).abs().square().mean()
+        return losses
+
+    def forward(self, net: nn.Module, batch: abc.Mapping[str, abc.Mapping[str, Tensor]]) -> Tensor:
+        """The whole loss of a raw network."""
+        return sum(self.losses(net, batch).values())
+
+    def _trains(self, block: dict, term: dict) -> bool:
+        built_in = term.get("met") or (self.hard and term.get("hard"))
+        return ("region" in block or block["kind"] == "data") and WEIGHTS[term["name"]] > 0 and not built_in
+
+
+# `pdec compile` replaces this file only while it matches its checksum: b662f9a0ed9e8094
