@@ -13,9 +13,11 @@ import numpy as np
 
 from benchmarks.reporting import Row, print_table, save
 from pdec.tables import write_table
+from pdec.tables.table import MAX_BYTES
 
 SPEC = Path(__file__).parents[1] / "specs" / "allen_cahn.pde"
 PDEC = [sys.executable, "-m", "pdec"]
+ROW_BYTES = 40  # of two coordinates as text
 
 API = """
 import sys, time, numpy as np, pdec
@@ -44,12 +46,13 @@ def measure(command: list[object]) -> Row:
 
 def routes(run: Path, count: int) -> list[Row]:
     points, values = run.with_name("points.csv"), run.with_name("values.csv")
-    write_table(dict(zip("xt", np.random.default_rng(0).random((2, count)), strict=True)), points)
     commands = {
         "Python API": [sys.executable, "-c", API, run, count],
         "pdec eval --grid": [*PDEC, "eval", run, "--grid", math.ceil(math.sqrt(count)), "-o", values],
-        "pdec eval --at": [*PDEC, "eval", run, "--at", points, "-o", values],
     }
+    if count * ROW_BYTES <= MAX_BYTES:
+        write_table(dict(zip("xt", np.random.default_rng(0).random((2, count)), strict=True)), points)
+        commands["pdec eval --at"] = [*PDEC, "eval", run, "--at", points, "-o", values]
     return [{"route": route, "points": f"{count:,}"} | measure(command) for route, command in commands.items()]
 
 

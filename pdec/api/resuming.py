@@ -37,7 +37,6 @@ def continued(folder: RunFolder, problem: Problem, record: Record, inputs: Mappi
     if record.layout != earlier.layout:
         with folder.reading(RECORD):
             problem = build(spec_of(problem), earlier.layout)
-    folder.write_record(replace(earlier, settings=record.settings))
     return problem, state
 
 

@@ -13,6 +13,7 @@ from pdec.geometry import Domain
 from pdec.tables import DataTable
 
 ROUNDING = 1e-6  # of the box: a point on the boundary, once written in float32 or with seven digits
+_PIECE = 2**16  # points checked at a time, which bounds the memory that a shape takes
 
 
 class Space:
@@ -63,6 +64,10 @@ class Space:
 
     def contains(self, points: np.ndarray, axes: Collection[int]) -> np.ndarray:
         """Without all the space coordinates, a point can be held only to the box."""
+        pieces = np.array_split(points, len(points) // _PIECE + 1)
+        return np.concatenate([self._contains(piece, axes) for piece in pieces])
+
+    def _contains(self, points: np.ndarray, axes: Collection[int]) -> np.ndarray:
         slack = ROUNDING * (self.high - self.low)
         points = points - self.turns(points)
         inside = ((points >= self.low - slack) & (points <= self.high + slack)).all(axis=1)

@@ -24,6 +24,11 @@ def open_spec(
     return checked
 
 
+def leads() -> bool:
+    """Of the processes that `torchrun` starts, only the first speaks and writes."""
+    return os.environ.get("RANK", "0") == "0"
+
+
 def tell(*diagnostics: Diagnostic) -> None:
-    for diagnostic in diagnostics:
+    for diagnostic in diagnostics if leads() else ():
         print(diagnostic, file=sys.stderr)

@@ -42,7 +42,7 @@ def lay_grid(quantities: Quantities, counts: int | Sequence[int] | None, fixed: 
     free = [axis for axis in quantities.axes if axis not in fixed]
     if counts is None:
         space.require(free, (), "say where with --at TABLE or --grid N")
-    each = np.atleast_1d(counts if free else 2).tolist()
+    each = np.atleast_1d(counts if free and counts is not None else 2).tolist()
     each = each * len(free) if len(each) == 1 else each
     if len(each) != len(free) or not all(isinstance(count, int) and count >= 2 for count in each):
         names = ", ".join(space.names[axis] for axis in free)

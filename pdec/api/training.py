@@ -5,8 +5,9 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from pdec import runtime
@@ -16,12 +17,12 @@ from pdec.api.problems import Problem, SpecLike, as_problem, settings_for
 from pdec.api.readings import Readings, read_readings
 from pdec.api.resuming import continued, earlier_origin
 from pdec.api.solution import PathLike, Solution
-from pdec.api.specs import tell
+from pdec.api.specs import leads, tell
 from pdec.api.storing import Origin, describe
 from pdec.errors import Diagnostic, InputError
 from pdec.output.claims import begun, claimed, has_results
 from pdec.output.display import live_progress
-from pdec.output.run_folder import RunFolder
+from pdec.output.run_folder import Record, RunFolder
 from pdec.runtime import Approximation, Progress
 from pdec.settings import Settings, read_setting
 
@@ -84,13 +85,14 @@ class _Job:
     start: Approximation | None
     callbacks: Sequence[Observer]
     progress: bool | None
+    state: Any = None  # to resume from
 
-    def solve(self, folder: RunFolder | None = None, state: Any = None) -> Solution:
+    def solve(self, folder: RunFolder | None = None) -> Solution:
         settings = settings_for(self.problem, self.origin.settings)
         with _stop_requests() as stop, live_progress(settings, self.progress) as show:
             watch = _Watch([show, *self.callbacks], settings, stop, folder)
             outcome = runtime.train(
-                self.problem, settings, self.readings, net=self.net, start=self.start, state=state, observe=watch
+                self.problem, settings, self.readings, net=self.net, start=self.start, state=self.state, observe=watch
             )
             solution = Solution(with_true_errors(outcome, self.references), self.origin)
             if folder:
@@ -125,17 +127,30 @@ class _Watch:
 
 def _solve_in(out: PathLike, job: _Job, resume: bool) -> Solution:
     record, inputs = describe(job.problem, job.origin)
-    with claimed(out) as folder:
-        if resume and has_results(folder):
+    with claimed(out) if leads() else nullcontext(RunFolder(Path(out))) as folder:
+        resuming = resume and has_results(folder)
+        if resuming:
             problem, state = continued(folder, job.problem, record, inputs)
-            return replace(job, problem=problem, start=None).solve(folder, state)
+            job = replace(job, problem=problem, start=None, state=state)
+        if not leads():
+            return replace(job, progress=False).solve()
+        if resuming:
+            folder.write_record(replace(folder.read_record(), settings=record.settings))
+            return job.solve(folder)
         if resume:
             tell(Diagnostic(f"{out} has no checkpoint, so training starts from the beginning", severity="note"))
-        with begun(folder, record, inputs) as aside:
-            solution = job.solve(folder)
-        if aside:
-            tell(Diagnostic(f"the earlier run in {out} was moved to {aside.name}, beside it", severity="note"))
-        return solution
+        with _begun_aloud(folder, record, inputs):
+            return job.solve(folder)
+
+
+@contextmanager
+def _begun_aloud(folder: RunFolder, record: Record, inputs: Mapping[str, bytes]) -> Iterator[None]:
+    with begun(folder, record, inputs) as aside:
+        try:
+            yield
+        finally:
+            if aside and has_results(folder):
+                tell(Diagnostic(f"the earlier run is now in {aside}", severity="note"))
 
 
 def _approximation(start: Solution | PathLike | None) -> Approximation | None:

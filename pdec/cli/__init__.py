@@ -59,6 +59,8 @@ def cli() -> None:
 
 
 def main() -> None:
+    if sys.stdout is None:  # closed by the caller
+        _abandon_output()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     # Importing torch and SymPy makes a million objects that last, which the collector would examine again and again.

@@ -15,6 +15,9 @@ from pdec.cli.options import PATH, point_options
 @click.option("-o", "--out", type=PATH, required=True, metavar="FILE", help="Its suffix chooses the format.")
 @point_options
 def export_command(run: Path, expressions: tuple[str, ...], out: Path, **where: Any) -> None:
-    """Write values (.csv, .npz, .vtu, .vtk) or the model (.onnx) for other tools."""
+    """Write values or the model for other tools.
+
+    Values go to .csv, .npz, .vtu or .vtk, and the model to .onnx.
+    """
     pdec.load(run).export(out, *expressions, **where)
     click.echo(f"wrote {out}")

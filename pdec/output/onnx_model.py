@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -17,7 +18,7 @@ from pdec.output.real_arithmetic import RealArithmetic
 from pdec.runtime import Approximation
 
 # ONNX Runtime has these in float32 alone.
-_SINGLE = {"Erf", "Tan", "Asin", "Acos", "Atan", "Asinh", "Acosh", "Atanh"}
+_SINGLE = {"Erf", "Gelu", "Tan", "Asin", "Acos", "Atan", "Asinh", "Acosh", "Atanh"}
 _ANY_COUNT = ({0: torch.export.Dim.DYNAMIC},)
 
 
@@ -53,6 +54,11 @@ class _Boxed(nn.Module):
             values = torch.where(points[:, time, None] >= seam, piece, values)
         return values
 
+    def some_points(self, count: int) -> Tensor:
+        low, high = ([coordinate[end] for coordinate in self.coordinates] for end in ("low", "high"))
+        points = np.random.default_rng(0).uniform(low, high, (count, len(low)))
+        return torch.as_tensor(points, dtype=next(self.parameters()).dtype)
+
     def names(self) -> dict[str, str]:
         forms = {False: "{0}", True: "re({0}),im({0})"}
         return {
@@ -65,10 +71,11 @@ def write_onnx(approximation: Approximation, path: Path, slack: float) -> None:
     """`slack` is the share of the box by which a point may lie beyond it."""
     onnx, _ = export_library("onnx"), export_library("onnxscript")
     boxed = _Boxed(approximation, slack).cpu().eval()
-    example = next(approximation.parameters()).new_zeros(7, len(boxed.coordinates), device="cpu")
+    example = boxed.some_points(7)
     try:
         with _quietly():
             model = _translated(boxed, example)
+            _verify(model, boxed)
     except Exception as fault:  # torch has no one class for what it cannot trace
         cause = str(fault.__cause__ or fault).strip().split("\n")[0]
         raise InputError(f"ONNX cannot express this solution: {cause}", hint="export its values instead") from fault
@@ -95,14 +102,24 @@ def _translated(module: nn.Module, example: Tensor) -> Any:
     return program.model_proto
 
 
+def _verify(model: Any, boxed: _Boxed) -> None:
+    """A trace can go wrong without a word, above all in a user's own network."""
+    points = boxed.some_points(101)
+    (found,) = export_library("onnx.reference").ReferenceEvaluator(model).run(None, {"points": points.numpy()})
+    expected = boxed(points).numpy(force=True)
+    if not np.allclose(found, expected, rtol=0, atol=1e-4 * np.nanmax(np.abs(expected)), equal_nan=True):
+        raise ValueError("the translation gives other values")
+
+
 def _narrow_special_functions(onnx: Any, graph: Any) -> None:
     make, types, nodes = onnx.helper.make_node, onnx.TensorProto, []
     for node in graph.node:
         if node.op_type in _SINGLE:
             argument, result = f"{node.output[0]}_argument", f"{node.output[0]}_single"
+            options = {option.name: onnx.helper.get_attribute_value(option) for option in node.attribute}
             nodes += [
                 make("Cast", node.input, [argument], to=types.FLOAT),
-                make(node.op_type, [argument], [result]),
+                make(node.op_type, [argument], [result], **options),
                 make("Cast", [result], node.output, to=types.DOUBLE),
             ]
         else:

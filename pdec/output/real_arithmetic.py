@@ -131,6 +131,8 @@ class _Restating(fx.Interpreter):
             return _ON_PAIRS[name](*map(self._pair, args))
         if name not in _PARTWISE | _FILLS | {"unbind"}:
             raise NotImplementedError(f"it takes `{name}` of a complex value")
+        if name in _FILLS:
+            args = (*args[:-1], complex(args[-1]))
         kwargs = tree_map(lambda leaf: self.dtype if _is_complex_type(leaf) else leaf, kwargs)
         parts = (tree_map(lambda leaf, part=part: _part(leaf, part), args) for part in ("re", "im"))
         return tree_map(_Pair, *(self._on_reals(name, target, part, kwargs) for part in parts))

@@ -100,12 +100,11 @@ class RunFolder:
         return inputs
 
     def write_checkpoint(self, state: Any) -> None:
-        with replacing(self.path / CHECKPOINT, _NOTHING_LOST) as partial:
-            write_tree(partial, state)
+        self._write_tree(CHECKPOINT, state)
 
     def read_checkpoint(self) -> Any:
-        with self.reading(CHECKPOINT) as path:
-            return read_tree(path)
+        with self.reading(CHECKPOINT):
+            return self._read_tree(CHECKPOINT)
 
     def write_outcome(self, outcome: Outcome) -> None:
         tree = {
@@ -116,16 +115,29 @@ class RunFolder:
             "points": outcome.points,
             "added": outcome.added,
         }
-        with replacing(self.path / SOLUTION, _NOTHING_LOST) as partial:
-            write_tree(partial, tree)
+        self._write_tree(SOLUTION, tree)
         with replacing(self.path / SUMMARY, _NOTHING_LOST) as partial:
             partial.write_bytes(strict_json(outcome.summary))
 
     def read_outcome(self, restore: Callable[[Any], Approximation]) -> Outcome:
-        with self.reading(SOLUTION) as path:
-            tree = read_tree(path)
+        with self.reading(SOLUTION):
+            tree = self._read_tree(SOLUTION)
             notes = [Diagnostic(**note | {"span": note["span"] and Span(**note["span"])}) for note in tree["notes"]]
             return Outcome(**tree | {"approximation": restore(tree["approximation"]), "notes": notes})
+
+    def _write_tree(self, name: str, content: Any) -> None:
+        with replacing(self.path / name, _NOTHING_LOST) as partial:
+            write_tree(partial, {"belongs_to": self._owner(name), "content": content})
+
+    def _read_tree(self, name: str) -> Any:
+        tree = read_tree(self.path / name)
+        if tree["belongs_to"] != self._owner(name):
+            raise OSError(0, "it belongs to another run")
+        return tree["content"]
+
+    def _owner(self, name: str) -> dict[str, Any]:
+        """Weights mean nothing beside another spec."""
+        return {"file": name, "checksums": self.read_record().checksums}
 
 
 def _checked(record: Record) -> Record:

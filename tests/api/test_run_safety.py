@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+import trimesh
 
 import pdec
 from pdec.output.claims import claimed
@@ -48,6 +49,15 @@ def test_a_run_stands_alone():
     assert loaded.evaluate("a(t)", t=0.5) == pytest.approx(1)
 
 
+def test_a_mesh_goes_with_the_run():
+    trimesh.creation.box(bounds=[[0, 0, 0], [1, 1, 0.5]]).export("part.stl")
+    box = 'space x in [0, 1], y in [0, 1], z in [0, 1]\ndomain mesh("../part.stl")\n'
+    train(write("specs/part.pde", box + "field u(x, y, z)\nu = x\n"), steps=0)
+    Path("part.stl").unlink()
+    values = pdec.load("run")(x=0.5, y=0.5, z=[0.25, 0.75], outside="nan")["u"]
+    assert np.isnan(values).tolist() == [False, True]
+
+
 def test_earlier_runs_are_moved_aside_whole():
     kept = []
     for seed in range(3):
@@ -79,6 +89,15 @@ def test_two_runs_cannot_share_a_folder():
     with claimed("run"), pytest.raises(pdec.InputError, match="another run is using"):
         train()
     assert train().summary["steps"] == 3
+
+
+def test_a_further_process_of_one_run_reads_the_folder_and_writes_nothing(monkeypatch):
+    train()
+    before, steps = contents("run"), []
+    monkeypatch.setenv("RANK", "1")
+    with claimed("run"):
+        train(resume=True, steps=4, callbacks=lambda progress: steps.append(progress.step))
+    assert steps == [4] and contents("run") == before
 
 
 def test_a_full_disk_keeps_the_last_checkpoint(monkeypatch):
@@ -144,6 +163,21 @@ def test_a_damaged_file_is_named(name, kept):
     content = Path("run", name).read_bytes()
     Path("run", name).write_bytes(content[: int(kept * len(content))])
     with pytest.raises(pdec.InputError, match=f"damaged.*{name}"):
+        pdec.load("run")
+
+
+def test_a_name_in_the_layout_stays_text():
+    solved(ROD).save("run")
+    edit_record(lambda record: record["layout"]["hard"].append("\", open('executed', 'w'), \""))
+    assert pdec.load("run")(x=0.5) == solved(ROD)(x=0.5)
+    assert not Path("executed").exists()
+
+
+def test_weights_from_another_run_are_refused():
+    solved(ROD).save("run")
+    solved(HEAT).save("other")
+    shutil.copy("other/solution.npz", "run")
+    with pytest.raises(pdec.InputError, match="belongs to another run"):
         pdec.load("run")
 
 

@@ -16,7 +16,7 @@ pytestmark = pytest.mark.usefixtures("workplace", "no_pictures")
 
 
 def own_network():
-    return torch.nn.Sequential(torch.nn.Linear(1, 6), torch.nn.Tanh(), torch.nn.Linear(6, 1)).double()
+    return torch.nn.Sequential(torch.nn.Linear(1, 6), torch.nn.SiLU(), torch.nn.Linear(6, 1)).double()
 
 
 def test_training_is_quiet_and_writes_nothing(capsys):
