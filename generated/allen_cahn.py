@@ -37,7 +37,7 @@ class GradientTerms(nn.Module):
 
 
 def initial(d: Derivatives) -> dict[str, Tensor]:
-    """The residual of `u(x, 0) = x^2*cos(pi*x)`, at t = 0 (allen_cahn.pde, line 8)."""
+    """The residual of `u(x, 0) = x^2*cos(pi*x)` (allen_cahn.pde, line 8)."""
     return {"condition1": d.u - d.x**2 * torch.cos(math.pi * d.x)}
 
 
@@ -299,4 +299,4 @@ class Problem(nn.Module):
         return ("region" in block or block["kind"] == "data") and WEIGHTS[term["name"]] > 0 and not built_in
 
 
-# `pdec compile` replaces this file only while it matches its checksum: 228eb61af4a40025
+# `pdec compile` replaces this file only while it matches its checksum: 9aed4611e473b4cd

@@ -26,7 +26,7 @@ class Residuals(nn.Module):
     """The residual, left minus right, of `-nu_e/epsilon*u'' + nu/K*u = g` (brinkman_viscosity.pde, line 8)."""
 
     def forward(self, d: Derivatives) -> dict[str, Tensor]:
-        return {"pde": -d.nu_e * d.u_xx / epsilon + nu * d.u / K - g}
+        return {"pde": nu * d.u / K - d.nu_e * d.u_xx / epsilon - g}
 
 
 class GradientTerms(nn.Module):
@@ -54,7 +54,7 @@ def data_u(d: Derivatives) -> dict[str, Tensor]:
 
 
 def exact(d: Derivatives) -> dict[str, Tensor]:
-    """The known answer, which training never sees: these statements of brinkman_viscosity.pde.
+    """For reporting errors only, the answer given by these statements of brinkman_viscosity.pde.
 
     line 11: exact u = 1 - cosh(20*(x - H/2))/cosh(10*H)
     line 12: exact nu_e = 1e-3
@@ -336,4 +336,4 @@ class Problem(nn.Module):
         return ("region" in block or block["kind"] == "data") and WEIGHTS[term["name"]] > 0 and not built_in
 
 
-# `pdec compile` replaces this file only while it matches its checksum: 536075817d09cbe0
+# `pdec compile` replaces this file only while it matches its checksum: f844fd7e75a44358

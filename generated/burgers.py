@@ -36,7 +36,7 @@ class GradientTerms(nn.Module):
 
 
 def initial(d: Derivatives) -> dict[str, Tensor]:
-    """The residual of `u(x, 0) = -sin(pi*x)`, at t = 0 (burgers.pde, line 8)."""
+    """The residual of `u(x, 0) = -sin(pi*x)` (burgers.pde, line 8)."""
     return {"condition1": d.u + torch.sin(math.pi * d.x)}
 
 
@@ -298,4 +298,4 @@ class Problem(nn.Module):
         return ("region" in block or block["kind"] == "data") and WEIGHTS[term["name"]] > 0 and not built_in
 
 
-# `pdec compile` replaces this file only while it matches its checksum: a958838b1804e6c0
+# `pdec compile` replaces this file only while it matches its checksum: d1bb37d4a10a1c6f

@@ -30,8 +30,8 @@ class GradientTerms(nn.Module):
 
     def forward(self, d: Derivatives) -> dict[str, Tensor]:
         return {
-            "pde_x": -k * d.T_xxx - k * d.T_xyy,
-            "pde_y": -k * d.T_xxy - k * d.T_yyy,
+            "pde_x": -k * (d.T_xxx + d.T_xyy),
+            "pde_y": -k * (d.T_xxy + d.T_yyy),
         }
 
 
@@ -307,4 +307,4 @@ class Problem(nn.Module):
         return ("region" in block or block["kind"] == "data") and WEIGHTS[term["name"]] > 0 and not built_in
 
 
-# `pdec compile` replaces this file only while it matches its checksum: 7b44a65e97c10f3b
+# `pdec compile` replaces this file only while it matches its checksum: 4254e34a4facb8d4

@@ -52,7 +52,7 @@ class GradientTerms(nn.Module):
 
 
 def initial(d: Derivatives) -> dict[str, Tensor]:
-    """The residual of `u(x, 0) = profile`, at t = 0 (diffusion_reaction.pde, line 10)."""
+    """The residual of `u(x, 0) = profile` (diffusion_reaction.pde, line 10)."""
     profile = (
         torch.sin(d.x) + torch.sin(2 * d.x) / 2 + torch.sin(3 * d.x) / 3 + torch.sin(4 * d.x) / 4
         + torch.sin(8 * d.x) / 8
@@ -71,7 +71,7 @@ def boundary2(d: Derivatives) -> dict[str, Tensor]:
 
 
 def exact(d: Derivatives) -> dict[str, Tensor]:
-    """The known answer, which training never sees: `exact u = exp(-t)*profile` (diffusion_reaction.pde, line 13)."""
+    """For reporting errors only, the answer given by `exact u = exp(-t)*profile` (diffusion_reaction.pde, line 13)."""
     profile = (
         torch.sin(d.x) + torch.sin(2 * d.x) / 2 + torch.sin(3 * d.x) / 3 + torch.sin(4 * d.x) / 4
         + torch.sin(8 * d.x) / 8
@@ -343,4 +343,4 @@ class Problem(nn.Module):
         return ("region" in block or block["kind"] == "data") and WEIGHTS[term["name"]] > 0 and not built_in
 
 
-# `pdec compile` replaces this file only while it matches its checksum: 52b61f566a7ede9e
+# `pdec compile` replaces this file only while it matches its checksum: 1ffb3da0a109576a

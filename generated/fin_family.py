@@ -31,17 +31,17 @@ class GradientTerms(nn.Module):
 
 
 def boundary(d: Derivatives) -> dict[str, Tensor]:
-    """The residual of `theta(0, m) = 1`, at x = 0 (fin_family.pde, line 7)."""
+    """The residual of `theta(0, m) = 1` (fin_family.pde, line 7)."""
     return {"condition1": d.theta - 1}
 
 
 def boundary2(d: Derivatives) -> dict[str, Tensor]:
-    """The residual of `theta'(1, m) = 0`, at x = 1 (fin_family.pde, line 8)."""
+    """The residual of `theta'(1, m) = 0` (fin_family.pde, line 8)."""
     return {"condition2": d.theta_x}
 
 
 def exact(d: Derivatives) -> dict[str, Tensor]:
-    """The known answer, which training never sees: `exact theta = cosh(m*(1 - x))/cosh(m)` (fin_family.pde, line 10).
+    """For reporting errors only, the answer given by `exact theta = cosh(m*(1 - x))/cosh(m)` (fin_family.pde, line 10).
     """
     return {"theta": torch.cosh(d.m * (1 - d.x)) / torch.cosh(d.m)}
 
@@ -49,8 +49,7 @@ def exact(d: Derivatives) -> dict[str, Tensor]:
 def ansatz(d: Derivatives, net: Tensor) -> Tensor:
     """The fields, from the network's outputs. Conditions from lines 7, 8 are built in."""
     net_, net_x = net.unbind(-1)
-    c0 = d.x - 1
-    theta = -d.x**2 * c0 * net_x + (d.x - d.x * c0) * net_ + 1
+    theta = (d.x - d.x * (d.x - 1)) * net_ + 1 - d.x**2 * (d.x - 1) * net_x
     return torch.stack([theta], dim=-1)
 
 
@@ -151,7 +150,7 @@ MANIFEST = {
     "features": [0, 1],
     "layout": {
         "outputs": [{"field": 0, "offset": 1.0, "scale": 0.961}], "reads": [[0, []], [0, [0]]],
-        "ansatz": {"theta": "-x^2*(x - 1)*net_x + (x - x*(x - 1))*net + 1"},
+        "ansatz": {"theta": "(x - x*(x - 1))*net + 1 - x^2*(x - 1)*net_x"},
         "hard": ["condition1", "condition2"], "lifted": [0],
     },
     "linear": True,
@@ -284,4 +283,4 @@ class Problem(nn.Module):
         return ("region" in block or block["kind"] == "data") and WEIGHTS[term["name"]] > 0 and not built_in
 
 
-# `pdec compile` replaces this file only while it matches its checksum: 86aeaaaa17ef6152
+# `pdec compile` replaces this file only while it matches its checksum: 0efe2e94b3471fb3

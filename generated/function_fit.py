@@ -30,7 +30,7 @@ def data_u_x(d: Derivatives) -> dict[str, Tensor]:
 
 
 def exact(d: Derivatives) -> dict[str, Tensor]:
-    """The known answer, which training never sees: `exact u = -(1.4 - 3*x)*sin(18*x)` (function_fit.pde, line 6)."""
+    """For reporting errors only, the answer given by `exact u = -(1.4 - 3*x)*sin(18*x)` (function_fit.pde, line 6)."""
     return {"u": torch.sin(18 * d.x) * (3 * d.x - 1.4)}
 
 
@@ -233,4 +233,4 @@ class Problem(nn.Module):
         return ("region" in block or block["kind"] == "data") and WEIGHTS[term["name"]] > 0 and not built_in
 
 
-# `pdec compile` replaces this file only while it matches its checksum: a42b46547522243e
+# `pdec compile` replaces this file only while it matches its checksum: da519d7411ad5554

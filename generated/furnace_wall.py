@@ -33,17 +33,17 @@ class GradientTerms(nn.Module):
 
 
 def boundary(d: Derivatives) -> dict[str, Tensor]:
-    """The residual of `T(0) = 0`, at x = 0 (furnace_wall.pde, line 8)."""
+    """The residual of `T(0) = 0` (furnace_wall.pde, line 8)."""
     return {"condition1": d.T}
 
 
 def boundary2(d: Derivatives) -> dict[str, Tensor]:
-    """The residual of `T(L) = 500`, at x = L (furnace_wall.pde, line 9)."""
+    """The residual of `T(L) = 500` (furnace_wall.pde, line 9)."""
     return {"condition2": d.T - 500}
 
 
 def exact(d: Derivatives) -> dict[str, Tensor]:
-    """The known answer, which training never sees: `exact T = 500*(sqrt(1 + 3*x/L) - 1)` (furnace_wall.pde, line 11).
+    """For reporting errors only, the answer given by `exact T = 500*(sqrt(1 + 3*x/L) - 1)` (furnace_wall.pde, line 11).
     """
     return {"T": 500 * torch.sqrt(3 * d.x / L + 1) - 500}
 
@@ -312,4 +312,4 @@ class Problem(nn.Module):
         return ("region" in block or block["kind"] == "data") and WEIGHTS[term["name"]] > 0 and not built_in
 
 
-# `pdec compile` replaces this file only while it matches its checksum: dda18768f3beb50b
+# `pdec compile` replaces this file only while it matches its checksum: 4fcbf023aef2a452

@@ -38,12 +38,12 @@ class GradientTerms(nn.Module):
 
 
 def initial(d: Derivatives) -> dict[str, Tensor]:
-    """The residual of `T(r, 0) = exp(-r^2/width^2)`, at t = 0 (hot_spot.pde, line 10)."""
+    """The residual of `T(r, 0) = exp(-r^2/width^2)` (hot_spot.pde, line 10)."""
     return {"condition1": d.T - torch.exp(-d.r**2 / width**2)}
 
 
 def boundary(d: Derivatives) -> dict[str, Tensor]:
-    """The residual of `T_r(0, t) = 0`, at r = 0 (hot_spot.pde, line 11)."""
+    """The residual of `T_r(0, t) = 0` (hot_spot.pde, line 11)."""
     return {"condition2": d.T_r}
 
 
@@ -55,7 +55,7 @@ def boundary2(d: Derivatives) -> dict[str, Tensor]:
 
 
 def exact(d: Derivatives) -> dict[str, Tensor]:
-    """The known answer, which training never sees: `exact T = spot` (hot_spot.pde, line 14)."""
+    """For reporting errors only, the answer given by `exact T = spot` (hot_spot.pde, line 14)."""
     spread = 4 * alpha * d.t + width**2
     spot = width**2 * torch.exp(-d.r**2 / spread) / spread
     return {"T": spot}
@@ -66,9 +66,9 @@ def ansatz(d: Derivatives, net: Tensor) -> Tensor:
     net_, net_r = net.unbind(-1)
     c0 = R - d.r
     T = (
-        -d.r * d.t * c0**2 * net_r / R**2 + d.t * (c0 / R + d.r * c0 / R**2) * net_ + torch.exp(-d.r**2 / width**2)
+        d.t * (c0 / R + d.r * c0 / R**2) * net_ + torch.exp(-d.r**2 / width**2)
         + width**2 * torch.exp(-R**2 / (4 * alpha * d.t + width**2)) / (4 * alpha * d.t + width**2)
-        - math.exp(-R**2 / width**2)
+        - d.r * d.t * c0**2 * net_r / R**2 - math.exp(-R**2 / width**2)
     )
     return torch.stack([T], dim=-1)
 
@@ -183,8 +183,8 @@ MANIFEST = {
         "outputs": [{"field": 0, "offset": 0.5, "scale": 0.5}], "reads": [[0, []], [0, [0]]],
         "ansatz": {
             "T": (
-                "-r*t*(R - r)^2*net_r/R^2 + t*((R - r)/R + r*(R - r)/R^2)*net + exp(-r^2/width^2) + width^2*exp(-R^2/(4"
-                "*alpha*t + width^2))/(4*alpha*t + width^2) - exp(-R^2/width^2)"
+                "t*((R - r)/R + r*(R - r)/R^2)*net + exp(-r^2/width^2) + width^2*exp(-R^2/(4*alpha*t + width^2))/(4*alp"
+                "ha*t + width^2) - r*t*(R - r)^2*net_r/R^2 - exp(-R^2/width^2)"
             ),
         },
         "hard": ["condition1", "condition2", "condition3"], "lifted": [0],
@@ -328,4 +328,4 @@ class Problem(nn.Module):
         return ("region" in block or block["kind"] == "data") and WEIGHTS[term["name"]] > 0 and not built_in
 
 
-# `pdec compile` replaces this file only while it matches its checksum: ba326d462c76a58b
+# `pdec compile` replaces this file only while it matches its checksum: 95615733a09bdb7d

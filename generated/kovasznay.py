@@ -28,8 +28,8 @@ class Residuals(nn.Module):
 
     def forward(self, d: Derivatives) -> dict[str, Tensor]:
         return {
-            "momentum1": -nu * (d.u_xx + d.u_yy) + d.p_x + d.u * d.u_x + d.v * d.u_y,
-            "momentum2": -nu * (d.v_xx + d.v_yy) + d.p_y + d.u * d.v_x + d.v * d.v_y,
+            "momentum1": d.p_x + d.u * d.u_x + d.v * d.u_y - nu * (d.u_xx + d.u_yy),
+            "momentum2": d.p_y + d.u * d.v_x + d.v * d.v_y - nu * (d.v_xx + d.v_yy),
             "mass": d.u_x + d.v_y,
         }
 
@@ -43,18 +43,14 @@ class GradientTerms(nn.Module):
 
     def forward(self, d: Derivatives) -> dict[str, Tensor]:
         return {
-            "momentum1_x": (
-                -nu * d.u_xxx - nu * d.u_xyy + d.p_xx + d.u * d.u_xx + d.v * d.u_xy + d.u_y * d.v_x + d.u_x**2
-            ),
+            "momentum1_x": d.p_xx + d.u * d.u_xx + d.v * d.u_xy + d.u_y * d.v_x + d.u_x**2 - nu * (d.u_xxx + d.u_xyy),
             "momentum1_y": (
-                -nu * d.u_xxy - nu * d.u_yyy + d.p_xy + d.u * d.u_xy + d.v * d.u_yy + d.u_x * d.u_y + d.u_y * d.v_y
+                d.p_xy + d.u * d.u_xy + d.v * d.u_yy + d.u_x * d.u_y + d.u_y * d.v_y - nu * (d.u_xxy + d.u_yyy)
             ),
             "momentum2_x": (
-                -nu * d.v_xxx - nu * d.v_xyy + d.p_xy + d.u * d.v_xx + d.v * d.v_xy + d.u_x * d.v_x + d.v_x * d.v_y
+                d.p_xy + d.u * d.v_xx + d.v * d.v_xy + d.u_x * d.v_x + d.v_x * d.v_y - nu * (d.v_xxx + d.v_xyy)
             ),
-            "momentum2_y": (
-                -nu * d.v_xxy - nu * d.v_yyy + d.p_yy + d.u * d.v_xy + d.v * d.v_yy + d.u_y * d.v_x + d.v_y**2
-            ),
+            "momentum2_y": d.p_yy + d.u * d.v_xy + d.v * d.v_yy + d.u_y * d.v_x + d.v_y**2 - nu * (d.v_xxy + d.v_yyy),
             "mass_x": d.u_xx + d.v_xy,
             "mass_y": d.u_xy + d.v_yy,
         }
@@ -63,30 +59,28 @@ class GradientTerms(nn.Module):
 def boundary(d: Derivatives) -> dict[str, Tensor]:
     """The residual of `U = wake on boundary` (kovasznay.pde, line 11)."""
     c0 = torch.exp(m * d.x)
-    c1 = 2 * math.pi * d.y
     return {
-        "condition1": d.u + c0 * torch.cos(c1) - 1,
-        "condition2": d.v - m * c0 * torch.sin(c1) / (2 * math.pi),
+        "condition1": d.u + c0 * torch.cos(2 * math.pi * d.y) - 1,
+        "condition2": d.v - m * c0 * torch.sin(2 * math.pi * d.y) / (2 * math.pi),
     }
 
 
 def boundary2(d: Derivatives) -> dict[str, Tensor]:
-    """The residual of `p(0, 0) = 0`, at x = 0, y = 0 (kovasznay.pde, line 12)."""
+    """The residual of `p(0, 0) = 0` (kovasznay.pde, line 12)."""
     return {"condition3": d.p}
 
 
 def exact(d: Derivatives) -> dict[str, Tensor]:
-    """The known answer, which training never sees: these statements of kovasznay.pde.
+    """For reporting errors only, the answer given by these statements of kovasznay.pde.
 
     line 14: exact u = wake[0]
     line 15: exact v = wake[1]
     line 16: exact p = (1 - exp(2*m*x))/2
     """
     c0 = torch.exp(m * d.x)
-    c1 = 2 * math.pi * d.y
     return {
-        "u": 1 - c0 * torch.cos(c1),
-        "v": m * c0 * torch.sin(c1) / (2 * math.pi),
+        "u": 1 - c0 * torch.cos(2 * math.pi * d.y),
+        "v": m * c0 * torch.sin(2 * math.pi * d.y) / (2 * math.pi),
         "p": 0.5 - torch.exp(2 * m * d.x) / 2,
     }
 
@@ -94,19 +88,18 @@ def exact(d: Derivatives) -> dict[str, Tensor]:
 def ansatz(d: Derivatives, net: Tensor) -> Tensor:
     """The fields, from the network's outputs. Conditions from line 11 are built in."""
     net_u, net_v, net_p = net.unbind(-1)
-    c0 = d.x + 0.5
-    c1 = 1 - d.x
-    c2 = 1 - 4 * d.y**2
-    c3 = 2 * math.pi * d.y
-    c4 = torch.cos(c3)
-    c5 = math.exp(-m / 2) * c4
+    c0 = 1 - d.x
+    c1 = 1 - 4 * d.y**2
+    c2 = torch.cos(2 * math.pi * d.y)
+    c3 = math.exp(-m / 2) * c2
     u = (
-        16 * c0 * c1 * c2 * net_u / 9 + torch.exp(m * d.x) - c5 - 2 * (math.exp(m) - math.exp(-m / 2)) * c0 / 3
-        + 2 * c0 * (c5 - math.exp(m) * c4) / 3 - math.exp(-m / 2) + 1
+        16 * (d.x + 0.5) * c0 * c1 * net_u / 9 + torch.exp(m * d.x) - c3
+        - 2 * (math.exp(m) - math.exp(-m / 2)) * (d.x + 0.5) / 3 + 2 * (d.x + 0.5) * (c3 - math.exp(m) * c2) / 3
+        - math.exp(-m / 2) + 1
     )
-    c6 = torch.sin(c3)
-    c7 = m * math.exp(-m / 2) * c6 / (2 * math.pi)
-    v = 16 * c0 * c1 * c2 * net_v / 9 + c7 + 2 * c0 * (m * math.exp(m) * c6 / (2 * math.pi) - c7) / 3
+    c4 = torch.sin(2 * math.pi * d.y)
+    c5 = m * math.exp(-m / 2) * c4 / (2 * math.pi)
+    v = 16 * (d.x + 0.5) * c0 * c1 * net_v / 9 + c5 + 2 * (d.x + 0.5) * (m * math.exp(m) * c4 / (2 * math.pi) - c5) / 3
     return torch.stack([u, v, net_p], dim=-1)
 
 
@@ -417,4 +410,4 @@ class Problem(nn.Module):
         return ("region" in block or block["kind"] == "data") and WEIGHTS[term["name"]] > 0 and not built_in
 
 
-# `pdec compile` replaces this file only while it matches its checksum: 2627a935313adfdd
+# `pdec compile` replaces this file only while it matches its checksum: 5ee688cc53a8c3ce

@@ -39,17 +39,17 @@ class GradientTerms(nn.Module):
 
 
 def boundary(d: Derivatives) -> dict[str, Tensor]:
-    """The residual of `u(0) = 0`, at x = 0 (poisson_1d.pde, line 7)."""
+    """The residual of `u(0) = 0` (poisson_1d.pde, line 7)."""
     return {"condition1": d.u}
 
 
 def boundary2(d: Derivatives) -> dict[str, Tensor]:
-    """The residual of `u(pi) = pi`, at x = pi (poisson_1d.pde, line 8)."""
+    """The residual of `u(pi) = pi` (poisson_1d.pde, line 8)."""
     return {"condition2": d.u - math.pi}
 
 
 def exact(d: Derivatives) -> dict[str, Tensor]:
-    """The known answer, which training never sees: `exact u = x + sum(sin(i*x)/i, i, 1, 4) + sin(8*x)/8`
+    """For reporting errors only, the answer given by `exact u = x + sum(sin(i*x)/i, i, 1, 4) + sin(8*x)/8`
     (poisson_1d.pde, line 10).
     """
     return {
@@ -290,4 +290,4 @@ class Problem(nn.Module):
         return ("region" in block or block["kind"] == "data") and WEIGHTS[term["name"]] > 0 and not built_in
 
 
-# `pdec compile` replaces this file only while it matches its checksum: 81a1b5a76f837d13
+# `pdec compile` replaces this file only while it matches its checksum: 45cc135bb5e327ae

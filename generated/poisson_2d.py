@@ -74,7 +74,7 @@ def boundary(d: Derivatives) -> dict[str, Tensor]:
 
 
 def exact(d: Derivatives) -> dict[str, Tensor]:
-    """The known answer, which training never sees: `exact u = peak` (poisson_2d.pde, line 10)."""
+    """For reporting errors only, the answer given by `exact u = peak` (poisson_2d.pde, line 10)."""
     peak = (16 * d.x * d.y * (1 - d.x) * (1 - d.y))**a
     return {"u": peak}
 
@@ -310,4 +310,4 @@ class Problem(nn.Module):
         return ("region" in block or block["kind"] == "data") and WEIGHTS[term["name"]] > 0 and not built_in
 
 
-# `pdec compile` replaces this file only while it matches its checksum: b662f9a0ed9e8094
+# `pdec compile` replaces this file only while it matches its checksum: e416aa538dac1de7

@@ -26,8 +26,8 @@ class Residuals(nn.Module):
 
     def forward(self, d: Derivatives) -> dict[str, Tensor]:
         return {
-            "balance1": lambda_ * d.v_xy + mu * d.u_yy + mu * d.v_xy + (lambda_ + 2 * mu) * d.u_xx,
-            "balance2": lambda_ * d.u_xy + mu * d.u_xy + mu * d.v_xx + (lambda_ + 2 * mu) * d.v_yy,
+            "balance1": lambda_ * d.v_xy + mu * (d.u_yy + d.v_xy) + (lambda_ + 2 * mu) * d.u_xx,
+            "balance2": lambda_ * d.u_xy + mu * (d.u_xy + d.v_xx) + (lambda_ + 2 * mu) * d.v_yy,
         }
 
 
@@ -45,21 +45,19 @@ class GradientTerms(nn.Module):
 
 def boundary(d: Derivatives) -> dict[str, Tensor]:
     """The residual of `dot(stress, normal) = -P*normal on bore` (pressurised_pipe.pde, line 12)."""
-    c0 = d.u_y + d.v_x
-    c1 = lambda_ * (d.u_x + d.v_y)
+    c0 = lambda_ * (d.u_x + d.v_y)
     return {
-        "condition1": mu * d.n_y * c0 + d.n_x * (2 * mu * d.u_x + c1) + P * d.n_x,
-        "condition2": mu * d.n_x * c0 + d.n_y * (2 * mu * d.v_y + c1) + P * d.n_y,
+        "condition1": mu * d.n_y * (d.u_y + d.v_x) + d.n_x * (2 * mu * d.u_x + c0) + P * d.n_x,
+        "condition2": mu * d.n_x * (d.u_y + d.v_x) + d.n_y * (2 * mu * d.v_y + c0) + P * d.n_y,
     }
 
 
 def boundary2(d: Derivatives) -> dict[str, Tensor]:
     """The residual of `dot(stress, normal) = 0 on outside` (pressurised_pipe.pde, line 13)."""
-    c0 = d.u_y + d.v_x
-    c1 = lambda_ * (d.u_x + d.v_y)
+    c0 = lambda_ * (d.u_x + d.v_y)
     return {
-        "condition3": mu * d.n_y * c0 + d.n_x * (2 * mu * d.u_x + c1),
-        "condition4": mu * d.n_x * c0 + d.n_y * (2 * mu * d.v_y + c1),
+        "condition3": mu * d.n_y * (d.u_y + d.v_x) + d.n_x * (2 * mu * d.u_x + c0),
+        "condition4": mu * d.n_x * (d.u_y + d.v_x) + d.n_y * (2 * mu * d.v_y + c0),
     }
 
 
@@ -79,7 +77,7 @@ def boundary5(d: Derivatives) -> dict[str, Tensor]:
 
 
 def exact(d: Derivatives) -> dict[str, Tensor]:
-    """The known answer, which training never sees: these statements of pressurised_pipe.pde.
+    """For reporting errors only, the answer given by these statements of pressurised_pipe.pde.
 
     line 19: exact u = stretch*x
     line 20: exact v = stretch*y
@@ -427,4 +425,4 @@ class Problem(nn.Module):
         return ("region" in block or block["kind"] == "data") and WEIGHTS[term["name"]] > 0 and not built_in
 
 
-# `pdec compile` replaces this file only while it matches its checksum: 50f3497a052febfe
+# `pdec compile` replaces this file only while it matches its checksum: 6debaaf0e8ca47ef

@@ -19,14 +19,14 @@ class Residuals(nn.Module):
     """The residual, left minus right, of `-psi''/2 + x^2/2*psi = E*psi` (quantum_oscillator.pde, line 7)."""
 
     def forward(self, d: Derivatives) -> dict[str, Tensor]:
-        return {"pde": -d.psi_xx / 2 - d.E * d.psi + d.x**2 * d.psi / 2}
+        return {"pde": d.x**2 * d.psi / 2 - d.psi_xx / 2 - d.E * d.psi}
 
 
 class GradientTerms(nn.Module):
     """Derivatives of the residual of `-psi''/2 + x^2/2*psi = E*psi` (quantum_oscillator.pde, line 7)."""
 
     def forward(self, d: Derivatives) -> dict[str, Tensor]:
-        return {"pde_x": -d.psi_xxx / 2 + (d.x**2 / 2 - d.E) * d.psi_x + d.x * d.psi}
+        return {"pde_x": (d.x**2 / 2 - d.E) * d.psi_x + d.x * d.psi - d.psi_xxx / 2}
 
 
 def boundary(d: Derivatives) -> dict[str, Tensor]:
@@ -46,7 +46,7 @@ def constraint(d: Derivatives) -> dict[str, Tensor]:
 
 
 def exact(d: Derivatives) -> dict[str, Tensor]:
-    """The known answer, which training never sees: these statements of quantum_oscillator.pde.
+    """For reporting errors only, the answer given by these statements of quantum_oscillator.pde.
 
     line 11: exact psi = sqrt(2/sqrt(pi))*x*exp(-x^2/2)
     line 12: exact E = 3/2
@@ -58,7 +58,7 @@ def exact(d: Derivatives) -> dict[str, Tensor]:
 
 
 def guess(d: Derivatives) -> dict[str, Tensor]:
-    """Where training starts: `guess psi = x*exp(-x^2/3)` (quantum_oscillator.pde, line 5)."""
+    """Where training starts, given by `guess psi = x*exp(-x^2/3)` (quantum_oscillator.pde, line 5)."""
     return {"psi": d.x * torch.exp(-d.x**2 / 3)}
 
 
@@ -372,4 +372,4 @@ class Problem(nn.Module):
         return ("region" in block or block["kind"] == "data") and WEIGHTS[term["name"]] > 0 and not built_in
 
 
-# `pdec compile` replaces this file only while it matches its checksum: cd7090d622a6b39f
+# `pdec compile` replaces this file only while it matches its checksum: 63c5ba2bcbce174b

@@ -58,7 +58,7 @@ def reference_u(d: Derivatives) -> dict[str, Tensor]:
 
 
 def exact(d: Derivatives) -> dict[str, Tensor]:
-    """The known answer, which training never sees: `exact k = 0.1 + exp(-(x - 0.5)^2/(2*0.15^2))` (reaction_rate.pde,
+    """For reporting errors only, the answer given by `exact k = 0.1 + exp(-(x - 0.5)^2/(2*0.15^2))` (reaction_rate.pde,
     line 10).
     """
     return {"k": torch.exp(-200 * (d.x - 0.5)**2 / 9) + 0.1}
@@ -325,4 +325,4 @@ class Problem(nn.Module):
         return ("region" in block or block["kind"] == "data") and WEIGHTS[term["name"]] > 0 and not built_in
 
 
-# `pdec compile` replaces this file only while it matches its checksum: 43da25dcd5860660
+# `pdec compile` replaces this file only while it matches its checksum: 6b61bcd86397bf76

@@ -41,12 +41,12 @@ class GradientTerms(nn.Module):
 
 
 def initial(d: Derivatives) -> dict[str, Tensor]:
-    """The residual of `I(0) = 0`, at t = 0 (rlc_circuit.pde, line 7)."""
+    """The residual of `I(0) = 0` (rlc_circuit.pde, line 7)."""
     return {"condition": d.I}
 
 
 def exact(d: Derivatives) -> dict[str, Tensor]:
-    """The known answer, which training never sees: `exact I = exp(-t)*sin(2*t)/2` (rlc_circuit.pde, line 9)."""
+    """For reporting errors only, the answer given by `exact I = exp(-t)*sin(2*t)/2` (rlc_circuit.pde, line 9)."""
     return {"I": torch.exp(-d.t) * torch.sin(2 * d.t) / 2}
 
 
@@ -310,4 +310,4 @@ class Problem(nn.Module):
         return ("region" in block or block["kind"] == "data") and WEIGHTS[term["name"]] > 0 and not built_in
 
 
-# `pdec compile` replaces this file only while it matches its checksum: 67bf95ed22b3007d
+# `pdec compile` replaces this file only while it matches its checksum: 7b64171b07963385

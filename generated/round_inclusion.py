@@ -35,8 +35,8 @@ class GradientTerms(nn.Module):
         insert = d.x**2 + d.y**2 - 0.16
         k = torch.where(insert <= 0, d.constant(k1), k2)
         return {
-            "pde_x": k * d.T_xxx + k * d.T_xyy,
-            "pde_y": k * d.T_xxy + k * d.T_yyy,
+            "pde_x": k * (d.T_xxx + d.T_xyy),
+            "pde_y": k * (d.T_xxy + d.T_yyy),
         }
 
 
@@ -47,7 +47,7 @@ def boundary(d: Derivatives) -> dict[str, Tensor]:
 
 
 def interface(d: Derivatives) -> dict[str, Tensor]:
-    """What has to be continuous for `div(k*grad(T)) = 0`, on insert = 0 (round_inclusion.pde, line 9)."""
+    """What has to be continuous for `div(k*grad(T)) = 0` (round_inclusion.pde, line 9)."""
     beyond = d.side(+1)
     behind = d.side(-1)
     insert_beyond = beyond.x**2 + beyond.y**2 - 0.16
@@ -64,7 +64,7 @@ def interface(d: Derivatives) -> dict[str, Tensor]:
 
 
 def exact(d: Derivatives) -> dict[str, Tensor]:
-    """The known answer, which training never sees: `exact T = 2*k2/(k1 + k2)*x if inside(insert) else far`
+    """For reporting errors only, the answer given by `exact T = 2*k2/(k1 + k2)*x if inside(insert) else far`
     (round_inclusion.pde, line 12).
     """
     insert = d.x**2 + d.y**2 - 0.16
@@ -75,9 +75,9 @@ def exact(d: Derivatives) -> dict[str, Tensor]:
 
 def ansatz(d: Derivatives, net: Tensor) -> Tensor:
     """The fields, from the network's outputs."""
-    net_, net2 = net.unbind(-1)
+    net1, net2 = net.unbind(-1)
     insert = d.x**2 + d.y**2 - 0.16
-    T = torch.where(insert < 0, net_, net2)
+    T = torch.where(insert <= 0, net1, net2)
     return torch.stack([T], dim=-1)
 
 
@@ -346,4 +346,4 @@ class Problem(nn.Module):
         return ("region" in block or block["kind"] == "data") and WEIGHTS[term["name"]] > 0 and not built_in
 
 
-# `pdec compile` replaces this file only while it matches its checksum: 260758e2aaf9704d
+# `pdec compile` replaces this file only while it matches its checksum: 2e5591d5a889dc27

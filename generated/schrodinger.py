@@ -6,6 +6,8 @@ coordinate and `d.u_xx` a derivative of a field, each with one value a point. `P
 
 from __future__ import annotations
 
+import cmath
+import math
 from collections import abc
 from dataclasses import dataclass
 from functools import cached_property
@@ -44,7 +46,7 @@ class GradientTerms(nn.Module):
 
 
 def initial(d: Derivatives) -> dict[str, Tensor]:
-    """The residual of `psi(x, 0) = sech(x)*exp(1j*c*x)`, at t = 0 (schrodinger.pde, line 9)."""
+    """The residual of `psi(x, 0) = sech(x)*exp(1j*c*x)` (schrodinger.pde, line 9)."""
     return {"condition1": d.psi - torch.cosh(d.x).reciprocal() * torch.exp(1j * c * d.x)}
 
 
@@ -55,7 +57,7 @@ def boundary(d: Derivatives) -> dict[str, Tensor]:
 
 
 def exact(d: Derivatives) -> dict[str, Tensor]:
-    """The known answer, which training never sees: `exact psi = soliton` (schrodinger.pde, line 12)."""
+    """For reporting errors only, the answer given by `exact psi = soliton` (schrodinger.pde, line 12)."""
     soliton = torch.cosh(d.x - c * d.t).reciprocal() * torch.exp(1j * (c * d.x + (1 - c**2) * d.t / 2))
     return {"psi": soliton}
 
@@ -65,14 +67,14 @@ def ansatz(d: Derivatives, net: Tensor) -> Tensor:
     net_re, net_im = net.unbind(-1)
     c0 = (1 - c**2) * d.t / 2
     c1 = torch.cosh(c * d.t + 6).reciprocal() * torch.exp(1j * (c0 - 6 * c))
-    c2 = (
-        -c1 + torch.cosh(c * d.t - 6).reciprocal() * torch.exp(1j * (c0 + 6 * c))
-        + (0.004957473893560379) * ((0.960170286650366+0.27941549819892586j))
-        - (0.004957473893560379) * ((0.960170286650366-0.27941549819892586j))
-    )
     psi = (
         d.t * (1 - d.x**2 / 36) * (net_re + 1j * net_im) / 2 + torch.cosh(d.x).reciprocal() * torch.exp(1j * c * d.x)
-        + c1 + (d.x + 6) * c2 / 12 - (0.004957473893560379) * ((0.960170286650366+0.27941549819892586j))
+        + c1
+        + (d.x + 6)
+        * (
+            torch.cosh(c * d.t - 6).reciprocal() * torch.exp(1j * (c0 + 6 * c))
+            + 1 / math.cosh(6) * cmath.exp(-6 * 1j * c) - c1 - 1 / math.cosh(6) * cmath.exp(6 * 1j * c)
+        ) / 12 - 1 / math.cosh(6) * cmath.exp(-6 * 1j * c)
     )
     return torch.stack([psi], dim=-1)
 
@@ -190,9 +192,9 @@ MANIFEST = {
         "reads": [[0, []], [1, []]],
         "ansatz": {
             "psi": (
-                "t*(1 - x^2/36)*net/2 + sech(x)*exp(1j*c*x) + sech(c*t + 6)*exp(1j*((1 - c^2)*t/2 - 6*c)) + (x + 6)*(-s"
-                "ech(c*t + 6)*exp(1j*((1 - c^2)*t/2 - 6*c)) + sech(c*t - 6)*exp(1j*((1 - c^2)*t/2 + 6*c)) + sech(6)*exp"
-                "(-6*1j*c) - sech(6)*exp(6*1j*c))/12 - sech(6)*exp(-6*1j*c)"
+                "t*(1 - x^2/36)*net/2 + sech(x)*exp(1j*c*x) + sech(c*t + 6)*exp(1j*((1 - c^2)*t/2 - 6*c)) + (x + 6)*(se"
+                "ch(c*t - 6)*exp(1j*((1 - c^2)*t/2 + 6*c)) + sech(6)*exp(-6*1j*c) - sech(c*t + 6)*exp(1j*((1 - c^2)*t/2"
+                " - 6*c)) - sech(6)*exp(6*1j*c))/12 - sech(6)*exp(-6*1j*c)"
             ),
         },
         "hard": ["condition1", "condition2"], "lifted": [0],
@@ -329,4 +331,4 @@ class Problem(nn.Module):
         return ("region" in block or block["kind"] == "data") and WEIGHTS[term["name"]] > 0 and not built_in
 
 
-# `pdec compile` replaces this file only while it matches its checksum: 840d9c1854c1525e
+# `pdec compile` replaces this file only while it matches its checksum: 06aeae2590a8545b

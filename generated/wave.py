@@ -46,7 +46,7 @@ def boundary2(d: Derivatives) -> dict[str, Tensor]:
 
 
 def initial(d: Derivatives) -> dict[str, Tensor]:
-    """The residual of these statements of wave.pde, at t = 0.
+    """The residual of these statements of wave.pde.
 
     line 9: u(x, 0) = 0
     line 10: u_t(x, 0) = sin(pi*x) + sin(2*pi*x)
@@ -58,7 +58,7 @@ def initial(d: Derivatives) -> dict[str, Tensor]:
 
 
 def exact(d: Derivatives) -> dict[str, Tensor]:
-    """The known answer, which training never sees: `exact u = sum(sin(n*pi*x)*sin(n*pi*c*t)/(n*pi*c), n, 1, 2)`
+    """For reporting errors only, the answer given by `exact u = sum(sin(n*pi*x)*sin(n*pi*c*t)/(n*pi*c), n, 1, 2)`
     (wave.pde, line 12).
     """
     return {
@@ -334,4 +334,4 @@ class Problem(nn.Module):
         return ("region" in block or block["kind"] == "data") and WEIGHTS[term["name"]] > 0 and not built_in
 
 
-# `pdec compile` replaces this file only while it matches its checksum: 8d6c96f2a05820a7
+# `pdec compile` replaces this file only while it matches its checksum: 849d0108ee9dfffd

@@ -18,7 +18,6 @@ from pdec.compiler.lowering import Unsupported
 from pdec.compiler.nodes import (
     Along,
     Bound,
-    Jet,
     Let,
     Moved,
     NormalPart,
@@ -67,7 +66,7 @@ class Body(Infix):
     times, over, to_the = " * ", " / ", "**"
 
     def __init__(self, scope: ModuleScope, results: Iterable[sp.Basic], bare: Mapping[sp.Symbol, str] | None = None):
-        super().__init__(scope.time, scope.constants_and_unknowns)
+        super().__init__(scope.program.spec)
         self.scope, self.names = scope, scope.local_names()
         self.bare = {symbol: self.names(symbol, wanted) for symbol, wanted in (bare or {}).items()}  # not read from d
         self.statements: list[tuple[str, str]] = []
@@ -290,11 +289,15 @@ def _count_uses(results: Iterable[sp.Basic]) -> Counter[sp.Basic]:
 
 
 def _is_worth_naming(node: sp.Basic) -> bool:
-    """A product or power of two atoms reads better where it is used."""
-    if isinstance(node, Let | Moved | NormalPart | Sided | Jet) or node.is_Atom:
+    """One operation on names, such as `d.u**2` or `2 * math.pi * d.x`, reads better where it is used."""
+    if _is_a_name(node) or isinstance(node, Sided):
         return False
-    plain = all(part.is_Atom or isinstance(part, Let | Moved | NormalPart) for part in node.args)
-    return not ((node.is_Mul or node.is_Pow) and len(node.args) == 2 and plain)
+    operands = [part for part in node.args if not part.is_number]
+    return not ((node.is_Add or node.is_Mul or node.is_Pow) and len(operands) <= 2 and all(map(_is_a_name, operands)))
+
+
+def _is_a_name(node: sp.Basic) -> bool:
+    return node.is_Atom or isinstance(node, Let | Moved | NormalPart)
 
 
 @remembered

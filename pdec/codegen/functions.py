@@ -26,8 +26,8 @@ _SUMMARIES = {
     "interface": "What has to be continuous for {}",
     "data": "The model's value of what is measured in {}",
     "reference": "The model's value of what is tabulated in {}",
-    "exact": "The known answer, which training never sees: {}",
-    "guess": "Where training starts: {}",
+    "exact": "For reporting errors only, the answer given by {}",
+    "guess": "Where training starts, given by {}",
 }
 
 
@@ -114,8 +114,9 @@ def _summary(scope: ModuleScope, block: Block) -> str:
         return f"The value of `{block.terms[0].name}`."
     stated = {term.line: term.text or spec.source.span(term.line).text.strip() for term in block.terms}
     file = Path(spec.source.name).name
-    placed = block.points and (block.points.pins or block.points.surface)  # the statement itself says any other place
-    place = f", {place_text(spec, block.points)}" if block.points and placed else ""
+    siblings = [other for other in scope.program.blocks if other.kind == block.kind and other is not block]
+    shared = any(term.line in stated for other in siblings for term in other.terms)  # a chain, or several interfaces
+    place = f", {place_text(spec, block.points)}" if block.points and shared else ""
     if len(stated) == 1:
         ((line, text),) = stated.items()
         return _SUMMARIES[block.kind].format(f"`{text}`{place} ({file}, line {line}).")

@@ -8,6 +8,7 @@ import sympy as sp
 from sympy.core.relational import Relational
 
 from pdec.compiler.nodes import Jet, Let, Moved, dependencies, jets, remembered, size
+from pdec.language.spec import Spec
 
 
 class Level(IntEnum):
@@ -30,8 +31,10 @@ class Infix:
 
     times, over, to_the = "*", "/", "^"
 
-    def __init__(self, time: sp.Symbol | None, constants: frozenset[sp.Symbol]) -> None:
-        self.time, self.constants = time, constants
+    def __init__(self, spec: Spec) -> None:
+        self.spec = spec
+        self.time = next((c.symbol for c in spec.coordinates if c.kind == "time"), None)
+        self.constants = {c.symbol for c in spec.constants} | {unknown.symbol for unknown in spec.inferred}
 
     def __call__(self, node: sp.Basic) -> str:
         return self.text(node).text
@@ -101,9 +104,7 @@ class Infix:
             return -in_time, -order, self._is_constant(term), term.is_Number, sort_key(term.as_coeff_Mul()[1])
 
         terms = sorted(node.args, key=rank)
-        if len(terms) == 2 and is_negative(terms[0]) and not is_negative(terms[1]):
-            terms.reverse()
-        return terms
+        return sorted(terms, key=is_negative) if is_negative(terms[0]) else terms
 
     def _is_constant(self, node: sp.Basic) -> bool:
         return dependencies(node) <= self.constants and not jets(node)

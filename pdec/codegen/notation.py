@@ -21,9 +21,8 @@ class SpecText(Infix):
     """Prints what the language can say so that it reads back. With `as_net`, a field stands for the network."""
 
     def __init__(self, spec: Spec, as_net: bool = False) -> None:
-        time = next((c.symbol for c in spec.coordinates if c.kind == "time"), None)
-        super().__init__(time, frozenset(item.symbol for item in (*spec.constants, *spec.inferred)))
-        self.spec, self.as_net = spec, as_net
+        super().__init__(spec)
+        self.as_net = as_net
 
     def other(self, node: Any) -> Text:
         match node:

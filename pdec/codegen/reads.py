@@ -27,6 +27,8 @@ def reads_of(program: Program) -> Reads:
         part = ("_im" if output.imaginary else "_re") * field.complex
         axes = tuple(axis for axis in program.bounds if axis in field.coordinates)
         stem = f"net_{field.name}" if len(fields) > 1 else "net"
+        regions = list(dict.fromkeys(other.region for other in program.outputs if other.field == field.name))
+        stem += str(regions.index(output.region) + 1) * (len(regions) > 1)
         outputs.append(Jet(label(stem + part), axes, (0,) * len(axes), False))
     columns = {jet: index for index, jet in enumerate(outputs)}
 

@@ -15,7 +15,7 @@ class ModuleScope:
         self.time = next((c.symbol for c in spec.coordinates if c.kind == "time"), None)
         self.space = [coordinate.symbol for coordinate in space_of(spec)]
         self.values = {constant.symbol: constant.value for constant in spec.constants}
-        self.constants_and_unknowns = frozenset(item.symbol for item in (*spec.constants, *spec.inferred))
+        self.unknowns = {unknown.symbol for unknown in spec.inferred}
         self.globals, self.attributes = Names(MODULE_NAMES), Names(ATTRIBUTE_NAMES)
         self.constants = {symbol: self.globals(symbol, symbol.name) for symbol in self.values}
         self.tables = {name: self.globals(("table", name), name) for name in spec.tables}
@@ -52,7 +52,7 @@ class ModuleScope:
 
     def varies(self, node: sp.Basic) -> bool:
         """Whether its code gives a value for each point. An inferred constant alone does not."""
-        return _reads_points(node) or not dependencies(node) <= self.constants_and_unknowns
+        return _reads_points(node) or not dependencies(node) <= self.values.keys() | self.unknowns
 
 
 @remembered

@@ -9,7 +9,7 @@ import sympy as sp
 
 from pdec.compiler.calculus import derivative, move
 from pdec.compiler.faces import Patch, patches, whole_faces
-from pdec.compiler.hard_constraints import FaceCondition, hard_constraint
+from pdec.compiler.hard_constraints import FaceCondition, HardConstraint, hard_constraint
 from pdec.compiler.lowering import Lowering, Unsupported, located
 from pdec.compiler.nodes import (
     Along,
@@ -30,8 +30,9 @@ from pdec.compiler.program import Ansatz, Block, Output, PointSet, Term
 from pdec.compiler.solids import exactly
 from pdec.compiler.structure import is_affine
 from pdec.language import parse_expression
-from pdec.language.spec import Quantity, Spec
+from pdec.language.spec import Coordinate, Quantity, Spec
 
+_LIFT_ALLOWANCE = 600  # nodes, beyond a few times those of the data
 _MOST_EXPANDED = 400  # nodes of an expression that is multiplied out to see whether it is zero
 
 
@@ -70,7 +71,7 @@ def ansatz_of(
 
 def net_name(spec: Spec, jet: Jet) -> str:
     """What an ansatz, as text, calls the network's output or its derivative."""
-    declared = {item.symbol.name for item in (*spec.coordinates, *spec.constants)}
+    declared = {c.symbol.name for c in spec.coordinates} | {c.symbol.name for c in spec.constants}
     name = "net" + jet.name.removeprefix(jet.field)
     while name in declared:
         name += "_"
@@ -80,8 +81,8 @@ def net_name(spec: Spec, jet: Jet) -> str:
 def _given(lower: Lowering, quantity: Quantity) -> sp.Expr:
     with located(quantity.span):
         form = lower(quantity.expression)
-        if find((Jet, Along, Over), form):
-            raise Unsupported("an ansatz cannot hold a field or an integral", "build it of `net` and the coordinates")
+        if find((Along, Over), form):
+            raise Unsupported("an ansatz cannot hold an integral", "write the integral's value in closed form")
     field = lower.fields[quantity.name]
     return rewrite(form, lambda node: field if isinstance(node, sp.Symbol) and node.name == "net" else None)
 
@@ -123,11 +124,20 @@ def _derived(
     for name, net in probe.lower.fields.items():
         coordinates = [coordinate for coordinate in probe.spec.coordinates if coordinate.symbol in net.coordinates]
         faces = [face for listed in candidates[name].values() for face in listed]
-        built = hard_constraint(coordinates, faces, probe.lower.values) if faces and name not in excluded else None
+        built = _built(probe, coordinates, faces) if faces and name not in excluded else None
         if built is not None:
             derived[name] = built.lift + sp.Add(*(mask * derivative(net, *axes) for axes, mask in built.masks.items()))
             hard += [term for term, listed in candidates[name].items() if all(f.name in built.met for f in listed)]
     return derived, tuple(hard)
+
+
+def _built(probe: Probe, coordinates: Sequence[Coordinate], faces: Sequence[FaceCondition]) -> HardConstraint | None:
+    """Where the data on many faces would blend into pages of terms, only the start is built in."""
+    built = hard_constraint(coordinates, faces, probe.lower.values)
+    if built is None or size(built.lift) <= _LIFT_ALLOWANCE + 3 * sum(size(face.value) for face in faces):
+        return built
+    at_a_time = [face for face in faces if face.axis not in probe.space]
+    return hard_constraint(coordinates, at_a_time, probe.lower.values) if at_a_time else None
 
 
 def _face_conditions(probe: Probe, term: Term, points: PointSet) -> list[FaceCondition]:

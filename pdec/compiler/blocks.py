@@ -75,10 +75,7 @@ def quantity_blocks(probe: Probe, block_name: Labels, term_name: Labels) -> list
 
 
 def point_set(probe: Probe, region: Region, free: Iterable[sp.Symbol]) -> PointSet:
-    where = sp.true if region.where is None else probe.lower(region.where)
-    if jets(where) or any(unknown.symbol in dependencies(where) for unknown in probe.spec.inferred):
-        message = "`where` cannot depend on a field or an inferred constant"
-        raise Unsupported(message, "write the cases into the equation, as in (A if u > 0 else B)")
+    where = probe.lower.where(region)
     varying = (set(free) | dependencies(where)) - dict(region.pins).keys()
     axes = tuple(axis for axis in probe.bounds if axis in varying)
     return PointSet(axes, region.pins, region.places, forgiving(probe, where), None if where is sp.true else where)

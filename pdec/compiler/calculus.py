@@ -67,7 +67,11 @@ def move(expression: sp.Basic, to: Mapping[sp.Symbol, sp.Expr]) -> sp.Expr:
 
 
 def _summed(expression: sp.Expr, axis: sp.Symbol) -> sp.Expr:
-    return sp.Add(*(factor * coefficient for factor, coefficient in _collected(expression, axis).items()))
+    """Derivatives that share a coefficient share a bracket, as in k*(u_xx + u_yy)."""
+    groups = defaultdict(list)
+    for factor, coefficient in _collected(expression, axis).items():
+        groups[coefficient].append(factor)
+    return sp.Add(*(coefficient * sp.Add(*factors) for coefficient, factors in groups.items()))
 
 
 def _combination(parts: Iterable[tuple[sp.Expr, Collected]]) -> Collected:

@@ -10,7 +10,7 @@ from sympy.logic.boolalg import Boolean
 from pdec.compiler.ansatz import ansatz_of
 from pdec.compiler.blocks import Labels, equation_blocks, point_set, quantity_blocks
 from pdec.compiler.interfaces import interface_blocks
-from pdec.compiler.lowering import Lowering, located
+from pdec.compiler.lowering import Lowering
 from pdec.compiler.materials import crossings_of, regions_of
 from pdec.compiler.probe import Probe
 from pdec.compiler.program import Block, Output, PointSet, Program
@@ -30,17 +30,13 @@ def compile_spec(spec: Spec, layout: Mapping[str, Any] | None = None) -> Program
     blocks = equation_blocks(probe, block_name, term_name)
     structure = structure_of(probe, blocks)
 
-    crossings = crossings_of(probe)
-    regions = {
-        name: [sp.true] if name in structure.coefficients else regions_of(probe, crossings, field.coordinates)
-        for name, field in probe.lower.fields.items()
-    }
-    split = [name for name, found in regions.items() if len(found) > 1]
-    blocks += interface_blocks(probe, crossings, split, block_name, term_name)
+    crossings = crossings_of(probe, [name for name in probe.lower.fields if name not in structure.coefficients])
+    regions = {name: regions_of(probe, crossings, name) for name in probe.lower.fields}
+    blocks += interface_blocks(probe, crossings, block_name, term_name)
     blocks += quantity_blocks(probe, block_name, term_name)
 
     outputs = _outputs(probe, blocks, regions, layout)
-    extents = _extents(probe)
+    extents = {name: point_set(probe, region, probe.space) for name, region in spec.extents.items()}
     return Program(
         spec=spec,
         bounds=probe.bounds,
@@ -79,11 +75,6 @@ def _frozen(spec: Spec, outputs: Sequence[Output], stored: Sequence[Mapping[str,
         raise InputError(f"the stored network's outputs do not fit {spec.source.name}", hint="train the spec again")
     pairs = zip(outputs, stored, strict=True)
     return tuple(replace(output, offset=float(entry["offset"]), scale=float(entry["scale"])) for output, entry in pairs)
-
-
-def _extents(probe: Probe) -> dict[str, PointSet]:
-    with located(probe.spec.domain.span):
-        return {name: point_set(probe, region, probe.space) for name, region in probe.spec.extents.items()}
 
 
 def _levels(probe: Probe, blocks: Sequence[Block], extents: Mapping[str, PointSet]) -> dict[sp.Expr, sp.Expr]:

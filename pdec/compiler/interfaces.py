@@ -6,7 +6,7 @@ conditions follow from the derivatives as they are written: `div(k*grad(T))` kee
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 
@@ -36,16 +36,14 @@ class _Part:
     quantity: sp.Expr
 
 
-def interface_blocks(
-    probe: Probe, crossings: Sequence[Crossing], split: Collection[str], block_name: Labels, term_name: Labels
-) -> list[Block]:
+def interface_blocks(probe: Probe, crossings: Sequence[Crossing], block_name: Labels, term_name: Labels) -> list[Block]:
     blocks = []
-    varying = {axis for field in split for axis in probe.lower.fields[field].coordinates} | set(probe.space)
     for crossing in crossings:
+        varying = {axis for field in crossing.splits for axis in probe.lower.fields[field].coordinates} | {*probe.space}
         surface = crossing.surface
         pins = ((surface.seam, exactly(surface.offset)),) if surface.seam else ()
         free = tuple(axis for axis in probe.bounds if axis in varying and axis != surface.seam)
-        for where, conditions in _Joint(probe, crossing, split).conditions().items():
+        for where, conditions in _Joint(probe, crossing).conditions().items():
             terms = tuple(
                 Term(term_name(name), residual, equation.span.line, equation.text, sides=(residual, sp.S.Zero))
                 for residual, (name, equation) in conditions.items()
@@ -58,8 +56,8 @@ def interface_blocks(
 class _Joint:
     """Derives the conditions on one surface."""
 
-    def __init__(self, probe: Probe, crossing: Crossing, split: Collection[str]) -> None:
-        self.probe, self.lower, self.crossing, self.split = probe, probe.lower, crossing, set(split)
+    def __init__(self, probe: Probe, crossing: Crossing) -> None:
+        self.probe, self.lower, self.crossing, self.split = probe, probe.lower, crossing, crossing.splits
         flat = crossing.surface.normal
         self.normal = dict(zip(probe.space, map(exactly, flat) if flat else map(NormalPart, probe.space), strict=True))
 
@@ -67,39 +65,37 @@ class _Joint:
         """For each part of the surface, the residuals there, with a name and the equation that each comes from."""
         found: dict[Boolean, dict[sp.Expr, tuple[str, Equation]]] = defaultdict(dict)
         continuous: dict[Boolean, set[sp.Expr]] = defaultdict(set)
-        for behind, beyond, where in self._pairs():
-            equation = behind or beyond
-            assert equation is not None
-            with located(equation.span):
-                same = behind is beyond
-                joined = self._within(equation, continuous[where]) if same else self._between(behind, beyond)
+        for equations, where in self._meetings():
+            with located(equations[0].span):
+                carries_on = len(equations) == 2 and equations[0] is equations[1]
+                joined = self._within(equations[0], continuous[where]) if carries_on else self._between(equations)
                 for name, residual in joined:
-                    found[where].setdefault(residual, (name, equation))
+                    found[where].setdefault(residual, (name, equations[0]))
         return found
 
-    def _pairs(self) -> Iterator[tuple[Equation | None, Equation | None, Boolean]]:
-        """The equation behind the surface and the one that carries on beyond it, and where on the surface they do."""
-        ending, starting = [], []
+    def _meetings(self) -> Iterator[tuple[tuple[Equation, ...], Boolean]]:
+        """An equation behind the surface and its counterpart beyond, or one that has none, with where that is so."""
+        ending: dict[Equation, Boolean] = {}
+        starting: dict[Equation, Boolean] = {}
         for equation in (equation for equation in self.probe.spec.equations if equation.interior):
             behind, beyond = self._holds(equation, True), self._holds(equation, False)
             if self._anywhere(behind & beyond):
-                yield equation, equation, behind & beyond
-            ending += [(equation, behind & ~beyond)] * self._anywhere(behind & ~beyond)
-            starting += [(equation, beyond & ~behind)] * self._anywhere(beyond & ~behind)
-        for (first, here), (second, there) in product(list(ending), list(starting)):
-            here, there = (
-                dict(side).get(equation, sp.false) for side, equation in ((ending, first), (starting, second))
-            )
-            if self._leading(first) == self._leading(second) and self._anywhere(here & there):
-                yield first, second, here & there
-                ending = [(e, left & ~there if e is first else left) for e, left in ending]
-                starting = [(e, left & ~here if e is second else left) for e, left in starting]
-        yield from ((equation, None, left) for equation, left in ending if self._anywhere(left))
-        yield from ((None, equation, left) for equation, left in starting if self._anywhere(left))
+                yield (equation, equation), behind & beyond
+            for side, only in ((ending, behind & ~beyond), (starting, beyond & ~behind)):
+                if self._anywhere(only):
+                    side[equation] = only
+        for first, second in product(ending, starting):
+            both = ending[first] & starting[second]
+            if self._leading(first) == self._leading(second) and self._anywhere(both):
+                yield (first, second), both
+                ending[first], starting[second] = ending[first] & ~both, starting[second] & ~both
+        for equation, left in (*ending.items(), *starting.items()):
+            if self._anywhere(left):
+                yield (equation,), left
 
     def _holds(self, equation: Equation, behind: bool) -> Boolean:
         """Where on the surface the equation holds on one side: its `where`, less what the surface itself decides."""
-        where = sp.true if equation.region.where is None else self.lower(equation.region.where)
+        where = self.lower.where(equation.region)
         sides = (self.crossing.behind, self.crossing.beyond)[:: 1 if behind else -1]
         settled = {}
         for node in (node for node in switches(where) if not isinstance(node, sp.sign)):
@@ -139,15 +135,14 @@ class _Joint:
                 jumps = (self._mean(p.coefficient) * p.normals * self._jump(self.lower(p.quantity)) for p in parts)
                 yield self._name(equation, quantities), sp.Add(*jumps)
 
-    def _between(self, behind: Equation | None, beyond: Equation | None) -> Iterator[tuple[str, sp.Expr]]:
+    def _between(self, equations: Sequence[Equation]) -> Iterator[tuple[str, sp.Expr]]:
         """The conditions where one equation gives way to another. With no counterpart, only values are joined."""
-        present = [equation for equation in (behind, beyond) if equation]
-        stacks = [self._one_sided(equation) for equation in present]
-        if len(present) == 1 or not all(stacks):
+        stacks = [self._one_sided(equation) for equation in equations]
+        if len(equations) == 1 or not all(stacks):
             stacks = [max(stacks, key=len)[:1]] * 2
         for inner, outer in zip(*stacks, strict=False):
             if fields_in(inner) & self.split:
-                yield self._name(present[0], [inner]), self._side(outer, 1) - self._side(inner, -1)
+                yield self._name(equations[0], [inner]), self._side(outer, 1) - self._side(inner, -1)
 
     def _one_sided(self, equation: Equation) -> list[sp.Expr]:
         """Each flux as one expression, scaled so that it does not matter what the equation was multiplied by."""

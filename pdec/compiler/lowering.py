@@ -7,6 +7,7 @@ from typing import Any
 
 import sympy as sp
 from sympy.core.relational import Relational
+from sympy.logic.boolalg import Boolean
 
 from pdec.compiler.calculus import TooLarge, derivative, move
 from pdec.compiler.nodes import (
@@ -22,7 +23,6 @@ from pdec.compiler.nodes import (
     dependencies,
     find,
     is_complex,
-    jets,
     named,
     rebuilt,
     rewrite,
@@ -30,7 +30,7 @@ from pdec.compiler.nodes import (
 from pdec.compiler.solids import Solids, space_of
 from pdec.errors import InputError, Span
 from pdec.language import nodes as written
-from pdec.language.spec import Shape, Spec
+from pdec.language.spec import Region, Shape, Spec
 
 
 class Unsupported(ValueError):
@@ -70,6 +70,9 @@ class Lowering:
             self._done[node] = self._lowered(node)
         return self._done[node]
 
+    def where(self, region: Region) -> Boolean:
+        return sp.true if region.where is None else self(region.where)
+
     def number(self, constant: sp.Expr) -> float:
         return float(sp.sympify(constant, strict=True).xreplace(self.values))
 
@@ -95,10 +98,9 @@ class Lowering:
             case written.FieldValue():
                 return self.fields[node.args[0].name]
             case written.Diff():
-                return self._derivative(self(node.args[0]), node.args[1])
+                return derivative(self(node.args[0]), node.args[1])
             case written.At():
-                position = [self._fixed(self(value)) for value in node.args[2]]
-                return move(self(node.args[0]), dict(zip(node.args[1], position, strict=True)))
+                return move(self(node.args[0]), dict(zip(node.args[1], map(self, node.args[2]), strict=True)))
             case written.Named():
                 return named(self(node.args[1]), node.args[0].name)
             case written.Normal():
@@ -110,8 +112,7 @@ class Lowering:
             case written.RangeIntegral():
                 integrand, variable, low, high = node.args
                 bound = Bound(variable.name, next(self._serials))
-                limits = self._fixed(self(low)), self._fixed(self(high))
-                return Along(move(self(integrand), {variable: bound}), bound, *limits)
+                return Along(move(self(integrand), {variable: bound}), bound, self(low), self(high))
             case written.SpaceIntegral():
                 bounds = {c.symbol: Bound(c.symbol.name, next(self._serials)) for c in space_of(self.spec)}
                 return Over(move(self(node.args[0]), bounds), node.args[1], *bounds.values())
@@ -127,22 +128,8 @@ class Lowering:
             return result.func(*(sp.Float(self.number(side)) for side in result.args))
         return result
 
-    def _derivative(self, expression: sp.Expr, axis: sp.Symbol) -> sp.Expr:
-        if isinstance(expression, NormalPart):
-            raise Unsupported("the normal cannot be differentiated", "write the surface's curvature as an expression")
-        return derivative(expression, axis)
-
     def _inside(self, name: str) -> sp.Basic:
         shape = self.spec.shapes[name]
         level = named(self.solids.level(shape), name if name.isidentifier() else "shape")
         self.shapes[level] = shape
         return sp.Le(level, 0, evaluate=False)
-
-    def _fixed(self, position: sp.Expr) -> sp.Expr:
-        """A position or a bound. The points of a term are laid before training, so they cannot follow what it finds."""
-        if jets(position) or any(unknown.symbol in dependencies(position) for unknown in self.spec.inferred):
-            raise Unsupported(
-                "an integral's bound or a field's argument cannot depend on a field or an inferred constant",
-                "change variables so that the range is fixed, as in s = a*r with r from 0 to 1",
-            )
-        return position

@@ -1,13 +1,13 @@
 """The fixed surfaces that interior equations jump across, and the regions between them."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from pdec.compiler.nodes import dependencies, find
+from pdec.compiler.nodes import dependencies, fields_in, find
 from pdec.compiler.probe import Points, Probe, rounded
 from pdec.compiler.program import Surface
 from pdec.compiler.solids import exactly, primitives
@@ -29,31 +29,35 @@ class Crossing:
     surface: Surface
     behind: Points
     beyond: Points
+    closed: bool = False  # points on the surface itself go with those behind it
+    splits: frozenset[str] = frozenset()  # the fields that have a region on either side
 
     def flips(self, probe: Probe, condition: sp.Basic) -> np.ndarray:
         return probe(condition, self.behind) != probe(condition, self.beyond)
 
 
-def crossings_of(probe: Probe) -> list[Crossing]:
+def crossings_of(probe: Probe, governed: Collection[str]) -> list[Crossing]:
     """One crossing for each distinct surface within the domain."""
-    levels: dict[sp.Expr, int] = {}
+    levels: dict[sp.Expr, tuple[sp.Basic, int]] = {}
     for expression, line in _interior_expressions(probe):
-        for level in switches(expression).values():
+        for switch, level in switches(expression).items():
             if varies_only_with(probe, level, probe.space) and not _within_a_shape(probe, level):
-                levels.setdefault(-level if -level in probe.lower.shapes else level, line)
+                levels.setdefault(-level if -level in probe.lower.shapes else level, (switch, line))
     found: list[Crossing] = []
-    for level, line in levels.items():
+    for level, (switch, line) in levels.items():
         for crossing in _crossings(probe, level, line):
             if not any(_coincide(probe, crossing, other) for other in found):
-                found.append(crossing)
+                # A point on the surface must get its field from the side that it gets its coefficients from.
+                closed = isinstance(switch, sp.Le | sp.Ge) == bool(probe(switch, crossing.behind).mean() > 0.5)
+                found.append(replace(crossing, closed=closed, splits=_split_by(probe, crossing, governed)))
             if len(found) > MAX_SURFACES:
                 raise _too_many(probe, line, f"{MAX_SURFACES} interfaces")
     return found + _seams(probe, found)
 
 
-def regions_of(probe: Probe, crossings: Sequence[Crossing], axes: Sequence[sp.Symbol]) -> list[Boolean]:
-    """The regions of a field of these coordinates: a point belongs to the first whose condition it meets."""
-    own = [c for c in crossings if c.surface.seam is None and varies_only_with(probe, c.surface.level, axes)]
+def regions_of(probe: Probe, crossings: Sequence[Crossing], field: str) -> list[Boolean]:
+    """The field's regions: a point belongs to the first whose condition it meets."""
+    own = [crossing for crossing in crossings if field in crossing.splits and crossing.surface.seam is None]
     if not own:
         return [sp.true]
     levels = [crossing.surface.level for crossing in own]
@@ -61,25 +65,35 @@ def regions_of(probe: Probe, crossings: Sequence[Crossing], axes: Sequence[sp.Sy
     sides = np.unique(np.column_stack([probe(level, samples) >= 0 for level in levels]), axis=0)
     if len(sides) > MAX_REGIONS:
         raise _too_many(probe, own[-1].surface.line, f"{MAX_REGIONS} regions")
-    return [_told_from(side, sides[index + 1 :], levels) for index, side in enumerate(sides)]
+    return [_told_from(side, sides[index + 1 :], own) for index, side in enumerate(sides)]
 
 
 def _interior_expressions(probe: Probe) -> Iterator[tuple[sp.Basic, int]]:
     """Whatever can hold a jump, with its line. A step leaves no trace in its derivative, so look beneath those too."""
     for equation in (equation for equation in probe.spec.equations if equation.interior):
         beneath = [node.args[0] for node in find(Diff, equation.left, equation.right)]
-        for written in (equation.left, equation.right, equation.region.where, *beneath):
-            if written is not None:
-                yield probe.lower(written), equation.span.line
+        for written in (equation.left, equation.right, *beneath):
+            yield probe.lower(written), equation.span.line
+        yield probe.lower.where(equation.region), equation.span.line
 
 
-def _told_from(side: np.ndarray, later: np.ndarray, levels: Sequence[sp.Expr]) -> Boolean:
+def _split_by(probe: Probe, crossing: Crossing, governed: Collection[str]) -> frozenset[str]:
+    """A field whose equations end at the surface just carries on past it, smoothly."""
+    fields = {f for f in governed if varies_only_with(probe, crossing.surface.level, probe.lower.fields[f].coordinates)}
+    for side in (crossing.behind, crossing.beyond):
+        holding = (e for e in probe.spec.equations if e.interior and probe(probe.lower.where(e.region), side).any())
+        fields &= {field for e in holding for written in (e.left, e.right) for field in fields_in(probe.lower(written))}
+    return frozenset(fields)
+
+
+def _told_from(side: np.ndarray, later: np.ndarray, crossings: Sequence[Crossing]) -> Boolean:
     """A short condition that holds in one region and in none of the later ones."""
     tests = []
     while len(later):
         best = int((later != side).sum(axis=0).argmax())
-        constant, varying = levels[best].as_coeff_Add()
-        tests.append((sp.Ge if side[best] else sp.Lt)(varying, -constant, evaluate=False))
+        constant, varying = crossings[best].surface.level.as_coeff_Add()
+        behind, beyond = (sp.Le, sp.Gt) if crossings[best].closed else (sp.Lt, sp.Ge)
+        tests.append((beyond if side[best] else behind)(varying, -constant, evaluate=False))
         later = later[later[:, best] == side[best]]
     return sp.And(*tests)
 
@@ -107,11 +121,10 @@ def _crossings(probe: Probe, level: sp.Expr, line: int) -> Iterator[Crossing]:
             yield from _across(probe, surface, axes[0], root, root)
         return
     inside, outside = _opposite_points(probe, level)
-    on = bisect(probe, level, inside, outside)
-    behind, beyond = ({x: on[x] + sign * _HAIR * (outside[x] - inside[x]) for x in on} for sign in (-1, 1))
-    yield from _in_domain(
-        probe, _recognised(probe, level, line, on, beyond) if len(on[axes[0]]) else None, behind, beyond
-    )
+    if len(inside[axes[0]]):
+        on = bisect(probe, level, inside, outside)
+        behind, beyond = ({x: on[x] + sign * _HAIR * (outside[x] - inside[x]) for x in on} for sign in (-1, 1))
+        yield from _in_domain(probe, _recognised(probe, level, line, on, beyond), behind, beyond)
 
 
 def _across(probe: Probe, surface: Surface, axis: sp.Symbol, before: float, after: float) -> Iterator[Crossing]:
@@ -120,10 +133,11 @@ def _across(probe: Probe, surface: Surface, axis: sp.Symbol, before: float, afte
     return _in_domain(probe, surface, behind, beyond)
 
 
-def _in_domain(probe: Probe, surface: Surface | None, behind: Points, beyond: Points) -> Iterator[Crossing]:
+def _in_domain(probe: Probe, surface: Surface, behind: Points, beyond: Points) -> Iterator[Crossing]:
     keep = probe.in_domain(behind) & probe.in_domain(beyond)
-    if surface and keep.any():
-        yield Crossing(surface, *({axis: values[keep] for axis, values in side.items()} for side in (behind, beyond)))
+    if keep.any():
+        behind, beyond = ({axis: values[keep] for axis, values in side.items()} for side in (behind, beyond))
+        yield Crossing(surface, behind, beyond)
 
 
 def _seams(probe: Probe, crossings: Sequence[Crossing]) -> list[Crossing]:
@@ -134,7 +148,9 @@ def _seams(probe: Probe, crossings: Sequence[Crossing]) -> list[Crossing]:
         normal = tuple(float(other == axis) for other in probe.space)
         surface = Surface(axis - exactly(low), crossings[0].surface.line, normal=normal, offset=low, seam=axis)
         for seam in _across(probe, surface, axis, high, low):
-            seams += [seam] * any(seam.flips(probe, crossing.surface.level < 0).any() for crossing in crossings)
+            flipped = [crossing for crossing in crossings if seam.flips(probe, crossing.surface.level < 0).any()]
+            if flipped:
+                seams.append(replace(seam, splits=frozenset().union(*(crossing.splits for crossing in flipped))))
     return seams
 
 

@@ -173,7 +173,8 @@ def _readings(probe: Probe, blocks: Sequence[Block], field: str) -> list[np.ndar
 def _known_values(probe: Probe, blocks: Sequence[Block], field: str, readings: list[np.ndarray]) -> list[np.ndarray]:
     """The field's values where they are stated; failing any, those that a convective condition draws it to."""
     jet = probe.lower.fields[field]
-    stated, drawn = list(readings), []
+    stated = list(readings)
+    drawn: list[np.ndarray] = []
     for block, term in ((b, t) for b in blocks if b.kind == "condition" for t in b.terms):
         residual = without_lets(term.expression)
         elsewhere = any(jets(node) for node in find(Node, residual))

@@ -1,6 +1,7 @@
 """What kind of problem it is: which fields are governed, whether it is linear, and how it runs in time."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 import sympy as sp
@@ -22,7 +23,7 @@ def structure_of(probe: Probe, blocks: Sequence[Block]) -> Structure:
         and all(time in field.coordinates for field in spec.fields)
         and all(at == time for at in _times_read(residuals, time))
     )
-    wheres = [probe.lower(equation.region.where) for equation in spec.equations if equation.region.where is not None]
+    wheres = [probe.lower.where(equation.region) for equation in spec.equations]
     interior = find(Jet, *(term.expression for term in terms_of(blocks, "equation")))
     return Structure(
         orders={name: tuple(_pure_order(interior, name, axis) for axis in probe.bounds) for name in probe.lower.fields},
@@ -74,13 +75,7 @@ def governing(probe: Probe, equations: Sequence[Term]) -> dict[str, Term]:
 def _coefficients(probe: Probe, blocks: Sequence[Block]) -> tuple[str, ...]:
     if not probe.spec.data:
         return ()
-    points = probe.scatter(256)
-    interior = [block for block in blocks if block.kind == "equation" and block.points]
-    holds = np.array(
-        [probe(sp.true if b.points.where is None else b.points.where, points) for b in interior if b.points]
-    )
-    busiest = holds[:, holds.sum(axis=0).argmax()] if interior else []  # equations for different parts count as one
-    equations = [term for block, counts in zip(interior, busiest, strict=True) if counts for term in block.terms]
+    equations = _side_by_side(probe, terms_of(blocks, "equation"))
     governed = governing(probe, equations)
 
     def follows_a_boundary(field: str) -> bool:
@@ -88,6 +83,13 @@ def _coefficients(probe: Probe, blocks: Sequence[Block]) -> tuple[str, ...]:
         return not inside and any(order_in(term, field) > 0 for term in terms_of(blocks, "condition"))
 
     return tuple(field for field in probe.lower.fields if field not in governed and not follows_a_boundary(field))
+
+
+def _side_by_side(probe: Probe, equations: Sequence[Term]) -> list[Term]:
+    """The most equations that hold at any one point: those for different parts of the domain count as one."""
+    points, regions = probe.scatter(256), {equation.name: equation.region for equation in probe.spec.equations}
+    holds = np.array([probe(probe.lower.where(regions[term.name]), points) for term in equations]).reshape(-1, 256)
+    return list(compress(equations, holds[:, holds.sum(axis=0).argmax()]))
 
 
 def _pure_order(used: Sequence[Jet], field: str, axis: sp.Symbol) -> int:

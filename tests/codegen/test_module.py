@@ -85,7 +85,7 @@ def test_awkward_names(names, tmp_path):
 def test_a_users_text_stays_text(tmp_path):
     hostile = "\"\"\" + str(1/0) + ''' \\N{x} {{ 1/0 }} \u202e \x0c \\"
     (tmp_path / "a{0}'b.csv").write_text("x,') + 1/0 + ('\n0.5,1\n")
-    text = f'# {hostile * 5}"\n{POISSON}  # {hostile}\ndata "a{{0}}\'b.csv" with u = "\') + 1/0 + ('"  # {hostile}"'
+    text = f'# {hostile * 5}"\n{POISSON}  # {hostile}\ndata "a{{0}}\'b.csv" with u = "\') + 1/0 + (\'"  # {hostile}"'
     name = 'a"""\n%% 1 {{b}}\\.pde'
     problem = problem_of(text, folder=tmp_path, name=name)
     assert problem.manifest["source"] == {"name": name, "text": text}

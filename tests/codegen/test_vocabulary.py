@@ -25,7 +25,10 @@ from tests.support.compiled import (
 )
 
 HEAD = "space x in [0.1, 0.9], y in [0.1, 0.9]\nfield u(x, y)\nconst c = 0.3, z = 1 + 2j\n"
-UNARY = {name: getattr(np, name) for name in "sin cos tan asin acos atan sinh cosh tanh asinh atanh exp log".split()}
+UNARY = {
+    name: getattr(np, name)
+    for name in ["sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "asinh", "atanh", "exp", "log"]
+}
 UNARY |= {"sqrt": np.sqrt, "abs": np.abs, "sign": np.sign, "re": np.real, "im": np.imag, "conj": np.conj}
 UNARY |= {"sech": lambda a: 1 / np.cosh(a), "erf": scipy.special.erf, "erfc": scipy.special.erfc}
 EXPRESSIONS = {

@@ -60,7 +60,8 @@ def test_a_family_has_no_gradient_term_along_its_parameter():
 
 
 def test_complex_fields():
-    text = "field h(x, t) complex, r(x, t)\n1j*h_t + h_xx/2 + abs(h)^2*h = r*conj(h)\nr_t = diff(re(h)*im(h^2), x) + abs(h)"
+    text = "field h(x, t) complex, r(x, t)\n1j*h_t + h_xx/2 + abs(h)^2*h = r*conj(h)\n"
+    text += "r_t = diff(re(h)*im(h^2), x) + abs(h)"
     problem = problem_of("space x in [0, 1]\ntime t in [0, 1]\n" + text)
     assert_gradient_terms_match_autograd(problem, problem.constrain(network(2, 3)), scatter(problem))
 
@@ -101,6 +102,12 @@ def test_a_conditional_of_two_numbers_keeps_double_precision():
     points = torch.tensor([[0.2], [0.7]], dtype=torch.float64)
     assert problem.residuals(model_of(lambda t: 0 * t), points)["pde"].tolist() == [-0.1, -0.3]
     assert problem.manifest["breaks"] == [0.5]
+
+
+def test_a_quotient_can_be_differentiated_six_times():
+    problem = problem_of("space x in [0, 1]\nfield u(x)\ndiff(u/(1 + u^2), x, 6) = 0")
+    x = scatter(problem)
+    close(problem.residuals(model_of(torch.tan), x / 2)["pde"], -32 * torch.sin(x[:, 0]), 1e-7)
 
 
 def test_runaway_growth_is_refused_at_its_line():

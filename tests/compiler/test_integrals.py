@@ -5,7 +5,6 @@ import math
 import pytest
 import torch
 
-from pdec.errors import InputError
 from tests.support.compiled import (
     assert_gradient_terms_match_autograd,
     blocks_of,
@@ -70,8 +69,3 @@ def test_memory_rules_out_time_windows():
     start = "\nu(x, 0) = 1"
     assert problem_of(f"{ROD}u_t = integral(u){start}").manifest["marches"]
     assert "marches" not in problem_of(f"{ROD}u_t = integral(u(x, s), s, 0, t){start}").manifest
-
-
-def test_a_position_cannot_be_inferred():
-    with pytest.raises(InputError, match=r"spec.pde:5:.*inferred"):
-        problem_of(f"{ROD}infer L = 0.5\nu_t = integral(u(L*s, t), s, 0, 1)")

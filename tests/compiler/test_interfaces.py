@@ -111,6 +111,21 @@ def test_each_layer_has_an_output_of_its_own_however_thin():
     assert "lifted" not in problem.manifest["layout"]
 
 
+@pytest.mark.parametrize("condition", ["x < 0.5", "x <= 0.5", "x > 0.5", "1 - 2*x <= 0"])
+def test_a_point_on_the_surface_gets_field_and_coefficient_from_one_side(condition):
+    problem = problem_of(f"{LINE}let k = 1 if {condition} else 4\n(k*u')' = 0", outputs=["k"])
+    points = torch.tensor([[0.4], [0.5], [0.6]], dtype=torch.float64)
+    chosen = problem.ansatz(problem.Derivatives(None, points), torch.arange(2.0).double().expand(3, 2))[:, 0]
+    k = values_of(problem, blocks_of(problem, "output")[0], None, points)["k"]
+    assert (chosen == chosen[1]).tolist() == (k == k[1]).tolist()
+
+
+def test_a_field_whose_equation_ends_at_the_surface_is_not_split():
+    equations = "u'' = 1 where x < 0.5\nv'' = 2 where x > 0.5\nu(0.5) = v(0.5)\nu'(0.5) = 3*v'(0.5)"
+    problem = problem_of(f"{LINE}field v(x)\n{equations}")
+    assert problem.outputs == 2 and not blocks_of(problem, "interface")
+
+
 def test_three_equations_for_three_layers():
     problem = problem_of(f"{LINE}u'' = 1 where x < 0.3\nu'' = 2 where 0.3 < x < 0.6\nu'' = 3 where x > 0.6")
     assert [(len(b["terms"]), "where" in b["region"]) for b in blocks_of(problem, "interface")] == [(2, False)] * 2
