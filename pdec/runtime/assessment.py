@@ -21,7 +21,7 @@ from pdec.runtime.records import record
 from pdec.runtime.rows import Points, PointSet
 from pdec.runtime.scene import Scene
 
-_DAMPING = X("edamp", 1e-12)
+_DAMPING = X("edamp", 1e-11)
 _READINGS_EASED = 0.3  # the step leans less on readings than training does, so it shows any bending toward them
 _MARGIN = 1.5
 _UNREPRESENTED = X("left", 0.02)  # share of the residual that no step removes which is counted as error

@@ -15,7 +15,7 @@ from pdec.runtime.scene import Scene
 CROWD = X("crowd", 0.4)  # share of the points drawn toward faces and holes, where layers and corners are
 _GRADIENT_SHARE = X("share", 0.25)
 _NEIGHBOURS = 6
-_GOLDEN = (math.sqrt(5) - 1) / 2
+GOLDEN = (math.sqrt(5) - 1) / 2
 _INTERIOR = {1: X("n1", 96), 2: X("n2", 500), 3: X("n3", 1000)}
 _BOUNDARY = {1: 60, 2: 250}
 
@@ -53,16 +53,19 @@ def points_of(scene: Scene, block: Block, points: dict[str, Points]) -> Points:
         return points[block.name]
     parent = points[block.of]
     # Multiples of the golden ratio pick evenly from points in any order, and keep their picks as points are added.
-    places = torch.arange(len(parent), device=task.device, dtype=torch.float32) * _GOLDEN % 1
+    places = torch.arange(len(parent), device=task.device, dtype=torch.float32) * GOLDEN % 1
     return parent.take(places < (task.settings.gradient_share or _GRADIENT_SHARE))
 
 
-def with_worst(scene: Scene, name: str, points: Points, fresh: Points, sizes: Tensor, count: int, step: int) -> Points:
-    """Residual-based adaptive refinement: add the candidates with the largest residuals."""
-    worst = fresh.take(sizes.topk(min(count, len(fresh))).indices)
-    normals = None if points.normals is None or worst.normals is None else torch.cat([points.normals, worst.normals])
-    at = torch.cat([points.at, worst.at])
-    return Points(at, _cell_weights(scene, name, at), torch.cat([points.added, worst.added + step]), normals)
+def worst(fresh: Points, sizes: Tensor, count: int) -> Points:
+    """Residual-based adaptive refinement picks the candidates with the largest residuals."""
+    return fresh.take(sizes.topk(min(count, len(fresh))).indices)
+
+
+def joined(scene: Scene, dimension: int, points: Points, more: Points, step: int = 0) -> Points:
+    normals = None if points.normals is None or more.normals is None else torch.cat([points.normals, more.normals])
+    at = torch.cat([points.at, more.at])
+    return Points(at, _cell_weights(scene, dimension, at), torch.cat([points.added, more.added + step]), normals)
 
 
 def redrawn(fresh: Points, sizes: Tensor, count: int, rng: np.random.Generator) -> Points:
@@ -75,11 +78,11 @@ def redrawn(fresh: Points, sizes: Tensor, count: int, rng: np.random.Generator) 
     return replace(chosen, weights=weights / weights.sum())
 
 
-def _cell_weights(scene: Scene, name: str, at: Tensor) -> Tensor:
+def _cell_weights(scene: Scene, dimension: int, at: Tensor) -> Tensor:
     """Each point stands for the cell around it, so that the loss stays an integral however the points cluster."""
-    if not scene.task.scaled or len(at) <= _NEIGHBOURS:
+    if len(at) <= _NEIGHBOURS:
         return Points.evenly(at).weights
     unit = scene.unit(at)
     reach = KDTree(unit).query(unit, [_NEIGHBOURS + 1])[0][:, 0]
-    volumes = scene.task.tensor(reach ** (scene.regions[name].dimension * X("volume", 1.0)))
+    volumes = scene.task.tensor(reach ** (dimension * X("volume", 1.0)))
     return volumes / volumes.sum()

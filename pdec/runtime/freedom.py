@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 import torch
 from torch import Tensor
 
+from pdec.runtime.collocation import GOLDEN
 from pdec.runtime.lab import X, log
 from pdec.runtime.least_squares import LeastSquares
 from pdec.runtime.model import Model, linear_change
@@ -18,7 +19,7 @@ from pdec.runtime.rows import Points
 from pdec.runtime.scene import Scene
 
 _POINTS = 96
-_FIRMER = 1e5  # the second damping over the first
+_FIRMER = 1e4  # the second damping over the first
 _OPEN_GROWTH = X("open", 15.0)
 _OPEN_GAIN = 3e3
 _NEGLIGIBLE = 0.05
@@ -42,7 +43,7 @@ class Watched:
 
     def __init__(self, scene: Scene, model: Model, probe: Points) -> None:
         self.scene, self.model = scene, model
-        self.points = probe.take(torch.arange(min(_POINTS, len(probe)), device=probe.at.device))
+        self.points = probe.take((torch.arange(_POINTS, device=probe.at.device) * GOLDEN % 1 * len(probe)).long())
         block = scene.fields_block()
         bound = scene.bind(block, self.points, 0)
         ones = {term_key(block, term): torch.ones_like(model.scales) for term in block.terms}

@@ -71,7 +71,7 @@ class Model:
         """Outputs with their first derivatives, which a derived ansatz takes only along affine features."""
         channels = channels_for(frozenset(tuple(axes) for _, axes in reads))
         entries = problem.manifest["coordinates"]
-        ends = problem.features(torch.tensor([[c[end] for c in entries] for end in ("low", "high")]).to(points))
+        ends = problem.features(points.new_tensor([[c[end] for c in entries] for end in ("low", "high")]))
         features = problem.features(points)
         along = torch.tensor(problem.manifest["features"], device=points.device)
         slopes = [

@@ -78,6 +78,7 @@ class Autodiff:
     def __init__(self, network: Callable[[Tensor, Tensor], Tensor]) -> None:
         self.network = network
 
+    @torch.enable_grad()  # without it, SiLU and others have no second forward derivative
     def jet(self, weights: Tensor, jet: Tensor, channels: Channels, tape: Tape | None = None) -> Tensor:
         if tape is not None:
             tape.append((jet, []))

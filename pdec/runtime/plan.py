@@ -1,14 +1,14 @@
 """Which optimizer runs, and for how long between two looks at fresh points."""
 
-from pdec.runtime.lab import X
+from pdec.runtime.first_order import Adam, Lbfgs
+from pdec.runtime.gauss_newton import GaussNewton
 from pdec.runtime.model import Model
-from pdec.runtime.optimizers import Adam, GaussNewton, Lbfgs, Optimizer
-from pdec.runtime.stage import Stage
+from pdec.runtime.stage import Optimizer, Stage
 from pdec.settings import Settings
 
 _GAUSS_NEWTON_WEIGHTS = 200_000
 _RATE = 1e-3
-_SPELLS = {GaussNewton: X("spell", 5), Adam: 1000, Lbfgs: 500}
+_SPELLS = {GaussNewton: 5, Adam: 1000, Lbfgs: 500}
 
 
 def first_optimizer(settings: Settings, model: Model) -> Optimizer:

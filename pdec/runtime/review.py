@@ -13,7 +13,7 @@ from pdec.runtime.assessment import Solved, relative_errors
 from pdec.runtime.constants import constant_values
 from pdec.runtime.lab import X, log
 from pdec.runtime.networks import Perceptron
-from pdec.runtime.optimizers import GaussNewton
+from pdec.runtime.gauss_newton import GaussNewton
 from pdec.runtime.scene import SAMPLED
 from pdec.runtime.stage import Bench, Fresh
 from pdec.runtime.task import Task
@@ -25,7 +25,8 @@ _PATIENCE = X("patience", 5)  # rounds in which the residual must fall...
 _PROGRESS = X("progress", 0.6)  # ...to this share
 _GROWTH = X("growth", 1.35)
 _MOST_WEIGHTS = X("most", 6000)
-_LOST_STEPS, _LOST_ERROR = X("loststeps", 60), X("lost", 2e-2)
+_LOST_STEPS, _LOST_ERROR = X("loststeps", 60), X("lost", 0.1)
+_STALLED_ERROR = X("stallerr", 5e-3)
 _LEAST_TRUST = 1e-3
 _MOST_LEVEL = 4
 
@@ -99,7 +100,7 @@ class Review:
         elif error < self.aim and (stalled or self._constants_settled(solved)):
             stage.best, stage.best_error = solved, error
             return "met"
-        if may_give_up and (stalled or stage.steps >= _LOST_STEPS) and stage.best_error > _LOST_ERROR:
+        if may_give_up and stage.best_error > (_STALLED_ERROR if stalled else _LOST_ERROR if stage.steps >= _LOST_STEPS else math.inf):
             return "lost"
         if stalled and self.aim:
             if self.scene.of_kind("smoothness") and found.residual < self.aim:
@@ -188,7 +189,7 @@ class Review:
         total = sum(part.square for part in fresh.values())
         for name, part in fresh.items():
             points, sizes = stage.points[name], part.sizes.nan_to_num(0, 0)
-            if not self.scene.regions[name].dimension:
+            if not (dimension := self.scene.regions[name].dimension):
                 continue
             share = X("m0", 0.01) if gap < 1.2 else X("m1", 0.03) if gap < 2 else X("m2", 0.1)
             count = math.ceil(len(points) * share) if part.square > 0.03 * total else 0
@@ -197,11 +198,12 @@ class Review:
             if self.settings.refine == "rad":
                 points = collocation.redrawn(part.points, sizes, len(points) + count, self.rng)
             elif count:
-                points = collocation.with_worst(self.scene, name, points, part.points, sizes, count, stage.steps)
+                points = collocation.joined(self.scene, dimension, points, collocation.worst(part.points, sizes, count), stage.steps)
             if grew and self.settings.refine_points is None:
-                count = round(len(points) * X("more", 0.4))
-                more = collocation.redrawn(part.points, sizes, count, self.rng)
-                points = collocation.with_worst(self.scene, name, points, more, more.weights, count, stage.steps)
+                more = collocation.redrawn(part.points, sizes, round(len(points) * X("more", 0.4)), self.rng)
+                points = collocation.joined(self.scene, dimension, points, more, stage.steps)
+            if not self.task.scaled:
+                points = replace(points, weights=torch.full_like(points.weights, 1 / len(points)))
             stage.points = stage.points | {name: points}
 
     def _mean_residual(self, fresh: dict[str, Fresh]) -> float:

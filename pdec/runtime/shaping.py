@@ -156,7 +156,7 @@ def _first_weights(task: Task, network: Network, rng: np.random.Generator) -> Te
         return task.tensor(torch.cat(trained))
     if task.settings.init == "glorot":
         return _glorot(task, network, rng)
-    theta = _spread(task, network, rng, X("first", 1.0), rng.uniform(-1, 1, (network.hidden[0], len(network.features))))
+    theta = _spread(task, network, rng, X("first", 2.0), rng.uniform(-1, 1, (network.hidden[0], len(network.features))))
     network.layers(theta)[-1][0].mul_(X("last", 0.1))
     return theta
 

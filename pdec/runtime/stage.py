@@ -10,14 +10,17 @@ from torch import Tensor
 from pdec.runtime import balance, collocation
 from pdec.runtime.assessment import Solved, assess
 from pdec.runtime.balance import Trust
+from pdec.runtime.first_order import Adam, Lbfgs
+from pdec.runtime.gauss_newton import GaussNewton
 from pdec.runtime.lab import X
 from pdec.runtime.model import Model
 from pdec.runtime.objective import Objective, row_multipliers, term_key
-from pdec.runtime.optimizers import Optimizer
 from pdec.runtime.records import record
 from pdec.runtime.rows import Block, Points, PointSet
 from pdec.runtime.scene import SAMPLED, SMOOTHNESS_ORDER, Scene
 from pdec.runtime.task import Task
+
+Optimizer = GaussNewton | Adam | Lbfgs
 
 _JACOBIAN_ENTRIES = 2**26  # past this, a step sees a random batch of the points
 _PROBE_POINTS = 2000
@@ -121,26 +124,37 @@ class Bench:
         return self.scene.draw(self.scene.everywhere, count, rng, collocation.CROWD)
 
     def solved(self, rng: np.random.Generator) -> Solved:
-        """Assess the model on new points, drawn more densely where its residual is large."""
+        """Assess the model on new points, drawn more densely where its residual is large.
+
+        The training points join them, since refinement has put those in fronts too thin for a new sample to resolve.
+        """
         stage, scene = self.stage, self.scene
         blocks = scene.of_kind(*SAMPLED, "handover", "smoothness")
         rows = {b.name: max(len(stage.points[b.name]), collocation.usual_count(scene, b)) * len(b.terms) for b in blocks}
-        wanted = min(max(X("erows", 4) * len(stage.model.theta), 1.5 * sum(rows.values())), self._row_limit)
+        wanted = min(max(X("erows", 3) * len(stage.model.theta), sum(rows.values())), self._row_limit / 2)
         counts = {b.name: math.ceil(wanted * rows[b.name] / sum(rows.values()) / len(b.terms)) for b in blocks}
         sets = [scene.bind(block, self._readings(block, rng), stage.level + 1) for block in scene.of_kind("data")]
-        for name, fresh in self.look(rng, {name: 2 * count for name, count in counts.items()}).items():
+        for name, fresh in self.look(rng, {name: 3 * count for name, count in counts.items()}).items():
             points = fresh.points
-            if scene.regions[name].dimension:
+            if dimension := scene.regions[name].dimension:
                 points = collocation.redrawn(points, fresh.sizes.nan_to_num(0, 0), counts[name], rng)
+                points = collocation.joined(scene, dimension, points, self._trained(name, counts[name], rng))
             # Another measure of smoothness gives another unknown function, unless the readings really fix it.
             block = scene.smoothness(SMOOTHNESS_ORDER - 1) if name == "(smoothness)" else scene.blocks[name]
             sets.append(scene.bind(block, points, stage.level + 1))
-        arguments = (stage.multipliers, set(stage.anchors), stage.trust.readings, self.probe(rng), self.previous)
+        probe = self.probe(rng)
+        for block in scene.of_kind("equation")[:1]:
+            if (dimension := scene.regions[block.name].dimension) == len(self.task.coordinates):
+                probe = collocation.joined(scene, dimension, probe, self._trained(block.name, len(probe), rng))
+        arguments = (stage.multipliers, set(stage.anchors), stage.trust.readings, probe, self.previous)
         return Solved(stage.model, assess(scene, stage.model, sets, *arguments))
 
     @property
     def _row_limit(self) -> int:
         return max(_JACOBIAN_ENTRIES // len(self.stage.model.theta), 1000)
+
+    def _trained(self, name: str, count: int, rng: np.random.Generator) -> Points:
+        return _some(self.stage.points[name], count / len(self.stage.points[name]), rng)
 
     def _readings(self, block: Block, rng: np.random.Generator) -> Points:
         points = collocation.points_of(self.scene, block, {})

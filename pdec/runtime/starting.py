@@ -17,7 +17,7 @@ from pdec.runtime.lab import X
 from pdec.runtime.model import Model, derivatives
 from pdec.runtime.networks import Perceptron
 from pdec.runtime.objective import Objective, term_key
-from pdec.runtime.optimizers import GaussNewton
+from pdec.runtime.gauss_newton import GaussNewton
 from pdec.runtime.plan import first_optimizer
 from pdec.runtime.rows import PointSet
 from pdec.runtime.scene import Scene

@@ -64,6 +64,11 @@ def _sum(products: Products, left: list[Tensor], right: list[Tensor], sign: int 
     return total
 
 
+def _tanh(z: Tensor) -> Tensor:
+    """Several times faster than `torch.tanh` on the CPU in float64, and as accurate in absolute terms."""
+    return torch.sigmoid(z + z).mul(2).sub_(1)
+
+
 def _tanh_slope(channels: Channels, c: int, y: list[Tensor], z: list[Tensor]) -> Tensor:
     slope = _sum(channels.square[c], y, y, -1)
     return slope if c else slope.add_(1)
@@ -79,7 +84,7 @@ def _sin_slope(channels: Channels, c: int, y: list[Tensor], z: list[Tensor]) -> 
 
 # Each activation, with one channel of its slope in terms of the channels so far.
 ACTIVATIONS: dict[str, tuple[Callable[[Tensor], Tensor], Callable[..., Tensor]]] = {
-    "tanh": (torch.tanh, _tanh_slope),
+    "tanh": (_tanh, _tanh_slope),
     "sigmoid": (torch.sigmoid, _sigmoid_slope),
     "sin": (torch.sin, _sin_slope),
 }

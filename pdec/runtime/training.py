@@ -17,7 +17,7 @@ from pdec.runtime.assessment import Solved
 from pdec.runtime.constants import constant_values
 from pdec.runtime.lab import X, log
 from pdec.runtime.model import Model, Problem
-from pdec.runtime.optimizers import GaussNewton
+from pdec.runtime.gauss_newton import GaussNewton
 from pdec.runtime.plan import round_is_over
 from pdec.runtime.records import Tree, from_tree, record, to_tree
 from pdec.runtime.review import Review, total_error

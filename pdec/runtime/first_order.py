@@ -1,65 +1,18 @@
-"""The optimizers. Each is a record of its own state, and never accepts a step that is not finite."""
+"""Adam and L-BFGS. Each is a record of its own state, and never accepts a step that is not finite."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import ClassVar
 
 import torch
 from torch import Tensor
 
-from pdec.runtime.lab import X
-from pdec.runtime.least_squares import LeastSquares
 from pdec.runtime.model import Model
 from pdec.runtime.objective import Objective
 from pdec.runtime.records import record
 
-_TRIES = 12
+_BACKTRACKS = 24
 _MEMORY = 50
-
-
-@record
-@dataclass
-class GaussNewton:
-    """Levenberg-Marquardt, with each step bent along the valley by solving again for what it did not foresee."""
-
-    batches: ClassVar[bool] = True
-    damping: float = X("damping", 1.0)
-    space: Tensor | None = field(default=None, metadata={"stored": False})
-    rows: Tensor | None = field(default=None, metadata={"stored": False})  # where the last step ended
-
-    def step(self, objective: Objective, model: Model) -> tuple[Model, float]:
-        rows, self.space = objective.linearize(model, self.space)
-        loss, self.rows = float(rows @ rows), rows
-        system = LeastSquares(self.space)
-        if not math.isfinite(loss + system.least_damping):
-            return model, math.nan
-        for _ in range(_TRIES):
-            self.damping = system.factor(self.damping)
-            change, found = self._bent_step(objective, model, system, rows)
-            if (reached := float(found @ found)) < loss:
-                self.rows = found
-                self.damping /= X("down", 3.0)
-                return model.at(model.theta + change), reached
-            self.damping *= X("up", 2.5)
-        self.damping /= X("up", 2.5) ** (_TRIES - 1)
-        return model, loss
-
-    @staticmethod
-    def _bent_step(objective: Objective, model: Model, system: LeastSquares, rows: Tensor) -> tuple[Tensor, Tensor]:
-        change = best = straight = -system.solve(rows)
-        least, best_rows = math.inf, rows
-        for bends in range(X("bends", 2) + 1):
-            found = objective.rows(model.at(model.theta + change))
-            loss = float(found @ found)
-            if not loss < least:
-                break
-            best, best_rows, least, gain = change, found, loss, loss / least
-            if bends == X("bends", 2) or gain > X("gain", 0.9):
-                break
-            change = -system.solve(found - system.jacobian @ change)
-            if (change - straight).norm() > X("alpha", 1.0) * straight.norm():
-                break
-        return best, best_rows
 
 
 @record
@@ -101,7 +54,7 @@ class Lbfgs:
         if self.gradient is None:
             self.loss, self.gradient = objective.loss_and_gradient(model)
         move = -self._newton_direction(self.gradient)
-        for _ in range(2 * _TRIES):
+        for _ in range(_BACKTRACKS):
             loss, gradient = objective.loss_and_gradient(model.at(model.theta + move))
             if loss < self.loss + 1e-4 * float(self.gradient @ move) and gradient.isfinite().all():
                 self._remember(move, gradient - self.gradient)
@@ -125,6 +78,3 @@ class Lbfgs:
         scaled = (gradient - first @ self.turns) * (products[-1, -1] / self.turns[-1].square().sum())
         right = products.diagonal() * first - self.turns @ scaled
         return scaled + torch.linalg.solve_triangular(products.T, right[:, None], upper=False)[:, 0] @ self.moves
-
-
-Optimizer = GaussNewton | Adam | Lbfgs

@@ -1,0 +1,61 @@
+"""Levenberg-Marquardt, the default optimizer."""
+
+import math
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+from torch import Tensor
+
+from pdec.runtime.lab import X
+from pdec.runtime.least_squares import LeastSquares
+from pdec.runtime.model import Model
+from pdec.runtime.objective import Objective
+from pdec.runtime.records import record
+
+_TRIES = 12
+
+
+@record
+@dataclass
+class GaussNewton:
+    """Levenberg-Marquardt, with each step bent along the valley by solving again for what it did not foresee."""
+
+    batches: ClassVar[bool] = True
+    damping: float = X("damping", 1.0)
+    space: Tensor | None = field(default=None, metadata={"stored": False})
+    rows: Tensor | None = field(default=None, metadata={"stored": False})  # where the last step ended
+
+    def step(self, objective: Objective, model: Model) -> tuple[Model, float]:
+        rows, self.space = objective.linearize(model, self.space)
+        loss, self.rows = float(rows @ rows), rows
+        system = LeastSquares(self.space)
+        if not math.isfinite(loss + system.least_damping):
+            return model, math.nan
+        for _ in range(_TRIES):
+            self.damping = system.factor(self.damping)
+            change, found = self._bent_step(objective, model, system, rows)
+            if (reached := float(found @ found)) < loss:
+                self.rows = found
+                promised = loss - float((rows + self.space @ change).square().sum())
+                self.damping /= X("down", 3.0) if loss - reached > X("rho", 0.85) * promised else X("down2", 1.3)
+                return model.at(model.theta + change), reached
+            self.damping *= X("up", 2.5)
+        self.damping /= X("up", 2.5) ** (_TRIES - 1)
+        return model, loss
+
+    @staticmethod
+    def _bent_step(objective: Objective, model: Model, system: LeastSquares, rows: Tensor) -> tuple[Tensor, Tensor]:
+        change = best = straight = -system.solve(rows)
+        least, best_rows = math.inf, rows
+        for bends in range(X("bends", 3) + 1):
+            found = objective.rows(model.at(model.theta + change))
+            loss = float(found @ found)
+            if not loss < least:
+                break
+            best, best_rows, least, gain = change, found, loss, loss / least
+            if bends == X("bends", 3) or gain > X("gain", 0.9):
+                break
+            change = -system.solve(found - system.jacobian @ change)
+            if (change - straight).norm() > X("alpha", 1.0) * straight.norm():
+                break
+        return best, best_rows
