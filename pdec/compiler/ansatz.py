@@ -120,15 +120,42 @@ def _derived(
         if faces := _face_conditions(probe, term, points):
             (field,) = fields_in(term.expression)
             candidates[field][term.name] = faces
-    derived, hard = {}, []
+    derived, hard, fixed = {}, {}, dict[tuple[sp.Symbol, sp.Expr], None]()
     for name, net in probe.lower.fields.items():
         coordinates = [coordinate for coordinate in probe.spec.coordinates if coordinate.symbol in net.coordinates]
         faces = [face for listed in candidates[name].values() for face in listed]
         built = _built(probe, coordinates, faces) if faces and name not in excluded else None
         if built is not None:
             derived[name] = built.lift + sp.Add(*(mask * derivative(net, *axes) for axes, mask in built.masks.items()))
-            hard += [term for term, listed in candidates[name].items() if all(f.name in built.met for f in listed)]
-    return derived, tuple(hard)
+            hard[name] = [term for term, listed in candidates[name].items() if all(f.name in built.met for f in listed)]
+            fixed |= {(face.axis, face.position): None for face in faces if face.name in built.met}
+    met = {term for listed in hard.values() for term in listed}
+    for term, points in conditions:
+        involved = fields_in(term.expression) & derived.keys()
+        if involved and term.name not in met and _is_blocked(probe, term, points, derived, fixed):
+            derived = {name: form for name, form in derived.items() if name not in involved}
+    return derived, tuple(term for name in derived for term in hard[name])
+
+
+def _is_blocked(
+    probe: Probe,
+    term: Term,
+    points: PointSet,
+    derived: Mapping[str, sp.Expr],
+    fixed: Collection[tuple[sp.Symbol, sp.Expr]],
+) -> bool:
+    """Whether a soft condition fails, whatever the network, where it meets a face that is built in."""
+    if find((Along, Over), term.expression):
+        return False
+    residual, anywhere = _with_ansatz(probe, term, derived), probe.scatter(32)
+    for patch in patches(probe, points) or ():
+        on_patch = move(patch.oriented(residual), patch.at)
+        size = rms(probe(on_patch, anywhere | dict.fromkeys(jets(on_patch), 0.0)))
+        for axis, position in fixed:
+            corner = move(on_patch, {axis: position})
+            if axis not in patch.at and not fields_in(corner) and rms(probe(corner, anywhere)) > 1e-9 * size > 0:
+                return True
+    return False
 
 
 def _built(probe: Probe, coordinates: Sequence[Coordinate], faces: Sequence[FaceCondition]) -> HardConstraint | None:
@@ -174,16 +201,21 @@ def _is_met(probe: Probe, term: Term, points: PointSet, given: Mapping[str, sp.E
     covering = patches(probe, points) if fields and fields <= given.keys() else None
     if not covering:
         return False
+    residual = _with_ansatz(probe, term, given)
+    on_patches = (move(patch.oriented(residual), patch.at) for patch in covering)
+    return all(_is_zero(rewrite(value, probe.lower.values.get)) for value in on_patches)
+
+
+def _with_ansatz(probe: Probe, term: Term, forms: Mapping[str, sp.Expr]) -> sp.Expr:
+    """A residual in terms of the network."""
 
     def substituted(node: sp.Basic) -> sp.Expr | None:
         if isinstance(node, Moved):
             return move(substituted(node.args[0]), dict(zip(node.args[0].coordinates, node.args[1:], strict=True)))
-        return derivative(without_lets(given[node.field]), *node.axes) if isinstance(node, Jet) else None
+        return derivative(without_lets(forms.get(node.field, probe.lower.fields[node.field])), *node.axes) if isinstance(node, Jet) else None
 
     with located(probe.spec.source.span(term.line)):
-        residual = rewrite(without_lets(term.expression), substituted)
-    on_patches = (move(patch.oriented(residual), patch.at) for patch in covering)
-    return all(_is_zero(rewrite(value, probe.lower.values.get)) for value in on_patches)
+        return rewrite(without_lets(term.expression), substituted)
 
 
 def _is_zero(expression: sp.Expr) -> bool:

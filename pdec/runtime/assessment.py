@@ -13,7 +13,7 @@ from torch import Tensor
 from pdec.runtime.balance import VALUE_EMPHASIS
 from pdec.runtime.constants import constant_values
 from pdec.runtime.freedom import Freedom, Watched
-from pdec.runtime.lab import X
+from pdec.runtime.lab import X, log
 from pdec.runtime.least_squares import LeastSquares
 from pdec.runtime.model import Model, linear_change
 from pdec.runtime.objective import Multipliers, Objective, term_key
@@ -24,7 +24,7 @@ from pdec.runtime.scene import Scene
 _DAMPING = X("edamp", 1e-11)
 _READINGS_EASED = 0.3  # the step leans less on readings than training does, so it shows any bending toward them
 _MARGIN = 1.5
-_UNREPRESENTED = X("left", 0.02)  # share of the residual that no step removes which is counted as error
+_UNREPRESENTED = X("left", 0.2)  # share of the residual that no step removes which is counted as error
 
 
 @record
@@ -135,7 +135,7 @@ def assess(
         own=errors[0],
         total=errors[1],
         statistical=statistical,
-        unrepresented=math.hypot(*(m.size * _counted(m) for m in misfits)),
+        unrepresented=_unrepresented(objective, left, misfits) * _inflation(scene, model, _rms(values - means, probe.weights)),
         residual=math.hypot(*(size for b, _, size in objective.by_term(rows) if b.kind not in ("data", "smoothness"))),
         correction=total,
         misfits=misfits,
@@ -145,8 +145,22 @@ def assess(
     )
 
 
-def _counted(misfit: Misfit) -> float:
-    return {"anchor": X("anchor", 0.5), "data": 0.0, "smoothness": 0.0}.get(misfit.kind, _UNREPRESENTED)
+def _unrepresented(objective: Objective, left: Tensor, misfits: list[Misfit]) -> float:
+    """The error that no step removes. A residual counts by its mean size, since a narrow spike does little harm."""
+    pairs = zip(objective.sets, objective.by_set(left), strict=True)
+    means = [float(rows.norm(dim=0) @ s.points.weights.sqrt()) for s, rows in pairs if s.block.kind == "equation"]
+    shares = {"anchor": X("anchor", 0.3), "condition": 0.02, "interface": 0.02}
+    log("      unrep", means, [(m.name, f"{m.size:.1e}") for m in misfits])
+    return math.hypot(_UNREPRESENTED * math.hypot(*means), *(m.size * shares.get(m.kind, 0) for m in misfits))
+
+
+def _inflation(scene: Scene, model: Model, spreads: Tensor) -> float:
+    """Rows are relative to the outputs' scales, which behind a hard constraint can far exceed the fields' own."""
+    layout = scene.task.manifest["layout"]
+    shaped = layout.get("given", []) + (layout.get("lifted", []) if model.hard else [])
+    pairs = zip(layout["outputs"], model.scales.tolist(), strict=True)
+    sizes = [(scale, max(float(spreads[o["field"]]), 0.01 * o["scale"])) for o, scale in pairs if o["field"] in shaped]
+    return max([1.0, *(scale / spread for scale, spread in sizes)])
 
 
 def _with_readings(scene: Scene, multipliers: Multipliers, factor: float) -> Multipliers:

@@ -23,6 +23,7 @@ _FIRMER = 1e4  # the second damping over the first
 _OPEN_GROWTH = X("open", 15.0)
 _OPEN_GAIN = 3e3
 _NEGLIGIBLE = 0.05
+_SOON = 1e-2
 
 
 @record
@@ -88,10 +89,14 @@ class Watched:
         change = mode(at)
         if task.time is not None and all(task.time in task.manifest["fields"][f]["axes"] for f in fields):
             start = at.clone()
-            start[:, task.time] = task.manifest.get("start", task.coordinates[task.time]["low"])
-            if mode(start).norm() > _NEGLIGIBLE * change.norm():
+            first = task.manifest.get("start", task.coordinates[task.time]["low"])
+            start[:, task.time] = min(max(first, self.scene.low[task.time]), self.scene.high[task.time])
+            orders = [task.manifest["fields"][f]["orders"][task.time] for f in fields]
+            if any(orders) and mode(start).norm() > _NEGLIGIBLE * change.norm():
                 return "start"
-            if task.manifest["fields"][fields[0]]["orders"][task.time] > 1:
+            soon = torch.lerp(start, at, _SOON)
+            slope = (mode(soon) - mode(start)).norm() / _SOON
+            if max(orders) > 1 and slope > 5 * _NEGLIGIBLE * change.norm():
                 return "velocity"
         if (change - change.mean(0)).norm() < _NEGLIGIBLE * change.norm():
             return "constant"

@@ -55,6 +55,15 @@ class Perceptron:
             jet[0].add_(bias)
         return jet
 
+    def gradient(self, weights: Tensor, tape: Tape, channels: Channels, adjoint: Tensor) -> Tensor:
+        """The gradient of one number, whose derivatives by the output jet are `adjoint`."""
+        parts: list[Tensor] = []
+        for (matrix, _), (inputs, slopes) in reversed(list(zip(self.layers(weights), tape, strict=True))):
+            parts = [(adjoint.flatten(0, 1).T @ inputs.flatten(0, 1)).flatten(), adjoint[0].sum(0), *parts]
+            if slopes:
+                adjoint = pull_back((adjoint @ matrix)[None], slopes, channels)[0]
+        return torch.cat(parts)
+
     def add_jacobian(self, weights: Tensor, tape: Tape, channels: Channels, adjoint: Tensor, out: Tensor) -> None:
         """Add to `out`, `(N, terms, weights)`, the rows whose derivatives by the output jet are `adjoint`.
 

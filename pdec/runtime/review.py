@@ -12,6 +12,7 @@ from pdec.runtime import collocation, shaping
 from pdec.runtime.assessment import Solved, relative_errors
 from pdec.runtime.constants import constant_values
 from pdec.runtime.lab import X, log
+from pdec.runtime.least_squares import LeastSquares
 from pdec.runtime.networks import Perceptron
 from pdec.runtime.gauss_newton import GaussNewton
 from pdec.runtime.scene import SAMPLED
@@ -27,6 +28,7 @@ _GROWTH = X("growth", 1.35)
 _MOST_WEIGHTS = X("most", 6000)
 _LOST_STEPS, _LOST_ERROR = X("loststeps", 60), X("lost", 0.1)
 _STALLED_ERROR = X("stallerr", 5e-3)
+_FUTILE = (2, 0.9), (3, 0.7)  # so many stalls on, the residual is still this share of what it was
 _LEAST_TRUST = 1e-3
 _MOST_LEVEL = 4
 
@@ -93,20 +95,21 @@ class Review:
         found = solved.assessment
         if not self.aim and not may_give_up:
             return None
-        if found.freedom and (found.residual < 1e-4 or stalled and found.residual < 1e-3):
+        smoothing = bool(self.scene.of_kind("smoothness"))
+        if found.freedom and not smoothing and (found.residual < 1e-4 or stalled and found.residual < 1e-3):
             if not eased:
                 stage.best, stage.best_error = solved, error
                 return "open"
-        elif error < self.aim and (stalled or self._constants_settled(solved)):
+        elif error < self.aim and not found.freedom and (stalled or self._constants_settled(solved)):
             stage.best, stage.best_error = solved, error
             return "met"
         if may_give_up and stage.best_error > (_STALLED_ERROR if stalled else _LOST_ERROR if stage.steps >= _LOST_STEPS else math.inf):
             return "lost"
         if stalled and self.aim:
-            if self.scene.of_kind("smoothness") and found.residual < self.aim:
+            if smoothing and found.residual < self.aim:
                 return "limited"
             stage.stalls = [*stage.stalls, min(min(stage.trail), *stage.stalls[-1:], math.inf)]
-            if len(stage.stalls) > 3 and stage.stalls[-1] > 0.7 * stage.stalls[-4]:
+            if any(len(stage.stalls) > back and stage.stalls[-1] > share * stage.stalls[-1 - back] for back, share in _FUTILE):
                 return "stalled"
         return None
 
@@ -152,10 +155,16 @@ class Review:
     def _rescale(self) -> None:
         stage = self.stage
         probe = self.bench.probe(self.rng, 500).at
-        model = shaping.rescaled(self.scene.problem, stage.model, probe, may_shrink=stage.rounds >= X("shrink", 2))
+        model = shaping.rescaled(self.scene.problem, stage.model, probe, self._undamped_step if stage.rounds % 2 else None)
         if not torch.equal(model.scales, stage.model.scales):
             stage.trail = []
         stage.model = model
+
+    def _undamped_step(self) -> Tensor:
+        rows, jacobian = self.bench.objective(self.rng).linearize(self.stage.model)
+        system = LeastSquares(jacobian.nan_to_num_(0, 0, 0))
+        system.factor(1e-10)
+        return -system.solve(rows)
 
     def _grow(self, fresh: dict[str, Fresh]) -> bool:
         stage = self.stage

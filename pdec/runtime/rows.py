@@ -82,7 +82,7 @@ class PointSet:
     """A block bound to points. A complex term has two rows, its real and imaginary parts."""
 
     def __init__(self, problem: Problem, hard: bool, block: Block, points: Points, rules: Rules) -> None:
-        self.problem, self.block, self.points, self.rules = problem, block, points, rules
+        self.problem, self.hard, self.block, self.points, self.rules = problem, hard, block, points, rules
         needs: list[dict[Need, None]] = []
         places: list[Tensor] = []
 
@@ -114,13 +114,16 @@ class PointSet:
     def values(self, model: Model) -> Tensor:
         return self._rows(self.term_values(model))
 
+    def rows_from(self, model: Model, jets: list[list[Tensor]], variables: Tensor) -> Tensor:
+        return self._rows(self._evaluate(model, jets, variables))
+
     def linearize(self, model: Model) -> Linearized:
         tapes: list[list[Tape]] = [[[] for _ in model.networks] for _ in self.sites]
         jets = [site.jets(model, tape) for site, tape in zip(self.sites, tapes, strict=True)]
         variables = model.variables.expand(len(self.points), -1).clone()
         leaves = [leaf.requires_grad_() for leaf in [*(jet for site in jets for jet in site), variables]]
         with torch.enable_grad():
-            values = self._rows(self._evaluate(model, jets, variables))
+            values = self.rows_from(model, jets, variables)
             # A row depends on its own point alone, so one backward pass serves all the rows of a term.
             by_row = [_gradients(row.sum(), leaves) for row in values]
         *flat, by_constants = (torch.stack(column) for column in zip(*by_row, strict=True))

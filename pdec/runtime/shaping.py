@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -12,13 +12,14 @@ from torch import Tensor, nn
 from pdec.errors import InputError
 from pdec.runtime.constants import constant_variable
 from pdec.runtime.lab import X
-from pdec.runtime.model import Model, Problem
+from pdec.runtime.model import Model, Problem, linear_change
 from pdec.runtime.networks import Network, Perceptron, UserNetwork
 from pdec.runtime.sites import active_outputs
 from pdec.runtime.task import Task
 
 UserNet = nn.Module | Mapping[str, nn.Module]
 _WIDTH, _DEPTH = X("width", 16), X("depth", 3)
+_SMALL, _LARGE = X("lo", 0.3), X("hi", 2.0)  # spreads of a raw output at which its scale is changed
 _MOST_WEIGHTS = 200_000
 
 
@@ -89,13 +90,21 @@ def widened(task: Task, model: Model, factor: float, centres: Tensor, rng: np.ra
     return replace(model, networks=networks, theta=torch.cat([*weights, model.variables]))
 
 
-def rescaled(problem: Problem, model: Model, probe: Tensor, may_shrink: bool) -> Model:
-    """The same function, with offsets and scales that bring each raw output near to mean 0 and spread 1."""
+def rescaled(problem: Problem, model: Model, probe: Tensor, remaining: Callable[[], Tensor] | None = None) -> Model:
+    """The same function, with offsets and scales that bring each raw output near to mean 0 and spread 1.
+
+    A small spread may only mean that training has not moved the output yet. So a scale shrinks no further than the
+    change that is still to come, along the step that `remaining` gives.
+    """
     outputs, active = model.outputs(problem, probe), active_outputs(problem, probe).to(probe.dtype)
     shares = active / active.sum(0).clamp_min(1)
     means = (outputs * shares).sum(0)
     ratios = ((outputs - means).square() * shares).sum(0).sqrt() / model.scales
-    off = ((ratios > X("hi", 2.0)) | ((ratios < X("lo", 0.3)) & may_shrink)) & active.any(0)
+    small = (ratios < _SMALL) & active.any(0) & (model.scales > 2 * _least_scales(problem, means))
+    if remaining is not None and small.any():
+        change = linear_change(model, remaining(), lambda moved: moved.outputs(problem, probe))
+        ratios = torch.where(small, ratios.maximum((change.square() * shares).sum(0).sqrt() / model.scales), ratios)
+    off = torch.where(small, (ratios < _SMALL) & (remaining is not None), ratios > _LARGE)
     drifted = off | (((means - model.offsets).abs() > 2 * model.scales) & active.any(0))
     if not drifted.any():
         return model

@@ -21,6 +21,7 @@ from pdec.runtime.gauss_newton import GaussNewton
 from pdec.runtime.plan import first_optimizer
 from pdec.runtime.rows import PointSet
 from pdec.runtime.scene import Scene
+from pdec.runtime.sites import active_outputs
 from pdec.runtime.stage import Bench, Stage
 from pdec.runtime.task import Task
 
@@ -45,6 +46,8 @@ def prepare(bench: Bench, start: Approximation | None, attempt: int, rng: np.ran
         inferred = {entry["name"]: task.tensor(entry["guess"]) for entry in task.inferred}
         _fit_values(bench, lambda at: function(derivatives(task.problem.Derivatives, None, at, inferred=inferred)), rng)
     make_finite(bench, rng)
+    if start is None and guess is None and task.scaled and bench.scene.of_kind("interface"):
+        _scale_materials(bench, rng)
     if task.readings and task.inferred and start is None and task.scaled and isinstance(stage.optimizer, GaussNewton):
         _fit(bench, [points for points in bench.sets() if points.block.kind in ("data", "condition")], stage.multipliers)
         _scan_constants(bench)
@@ -71,6 +74,20 @@ def make_finite(bench: Bench, rng: np.random.Generator) -> None:
         bench.task.span(points.terms[row].line),
         "look for a division by zero, or a root or logarithm of a negative number; if that is of a field, add a `guess`",
     )
+
+
+def _scale_materials(bench: Bench, rng: np.random.Generator) -> None:
+    """The same flux passes through every material, so a field varies least where its coefficient is largest."""
+    stage, model = bench.stage, bench.stage.model
+    block = bench.scene.of_kind("equation")[0]
+    if not isinstance(model.networks[0], Perceptron):
+        return
+    by_material = stage.multipliers[term_key(block, block.terms[0])]
+    active = active_outputs(bench.scene.problem, stage.points[block.name].at)
+    of_points = by_material[active.int().argmax(1), None]
+    shares = torch.where(active, of_points / of_points.max(), 0).amax(0)
+    stage.model = replace(model, scales=model.scales * torch.where(shares > 0, shares, 1))
+    bench.rebalance(rng)
 
 
 def _warm_start(bench: Bench, start: Approximation, rng: np.random.Generator) -> None:
@@ -126,7 +143,7 @@ def _fit_values(bench: Bench, values: Callable[[Tensor], dict[str, Tensor]], rng
     ones = torch.ones_like(bench.stage.model.scales)
     _fit(bench, [points], {term_key(block, term): ones / (size or 1) for term, size in zip(points.terms, sizes, strict=True)})
     if all(isinstance(network, Perceptron) for network in bench.stage.model.networks) and bench.task.scaled:
-        bench.stage.model = shaping.rescaled(bench.scene.problem, bench.stage.model, probe.at, may_shrink=False)
+        bench.stage.model = shaping.rescaled(bench.scene.problem, bench.stage.model, probe.at)
 
 
 def _fit(bench: Bench, sets: list[PointSet], multipliers: dict[str, Tensor]) -> None:

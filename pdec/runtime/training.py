@@ -142,7 +142,7 @@ class Trainer:
         if ending is None and not self._window_out_of_time:
             return None
         shorter = None if run.kept else self.windows.halved(window)
-        too_long = ending == "lost" or (ending == "open" and self.windows.share(window) > 2**-_OPEN_HALVINGS)
+        too_long = ending == "lost" or (ending == "open" and self._may_be_unstable)
         if shorter and too_long:
             log("HALVE", shorter)
             run.stages.pop()
@@ -150,7 +150,7 @@ class Trainer:
             return None
         if stage.best is None or (ending is None and stage.assessed_at < stage.steps):
             self._review().assess()
-        if ending in ("open", "stalled") and self.windows.after(window, 1) and stage.best_error > 0.1:
+        if self.windows.after(window, 1) and (ending == "open" or (ending == "stalled" and stage.best_error > 0.1)):
             return ending
         if run.waiting:
             self._continue(run.waiting.pop(0))
@@ -231,6 +231,14 @@ class Trainer:
         if self.windows.possible:
             return not self.run.kept and self.windows.halved(stage.model.window) is not None
         return bool(self.task.inferred and self.settings.tolerance) and self.run.attempt + 1 < _ATTEMPTS and stage.steps >= 100
+
+    @property
+    def _may_be_unstable(self) -> bool:
+        """Errors that grow fast enough look like a freedom, but that goes away on a shorter window."""
+        best, in_space = self.bench.stage.best, len(self.task.coordinates) > 1
+        unnamed = best is not None and best.assessment.freedom.kind == "other"
+        first = len(self.run.stages) == 1
+        return unnamed and not (in_space and first and self.windows.share(self.bench.stage.model.window) <= 2**-_OPEN_HALVINGS)
 
     @property
     def _previous(self) -> Solved | None:

@@ -22,17 +22,17 @@ class Verdict:
 def judge(task: Task, pieces: list[Solved], ending: str, reached: float | None) -> Verdict:
     """`reached` is the time up to which there is a solution, if that is short of the end."""
     error, stop = total_error(task, pieces), _STOPS.get(ending, ending)
+    settled = max(piece.assessment.residual for piece in pieces) < 1e-3
+    if notes := (_only_zero(task, pieces) if reached is None else []) or (_left_open(task, pieces) if settled else []):
+        return Verdict(False, notes[0].message, None, notes)
     if reached is not None:
         name = task.coordinates[task.time or 0]["name"]
-        return Verdict(False, f"{stop}, with the solution followed only as far as {name} = {reached:.6g}", None, [])
-    settled = max(piece.assessment.residual for piece in pieces) < 1e-3
-    if notes := _only_zero(task, pieces) or (_left_open(task, pieces) if settled else []):
-        return Verdict(False, notes[0].message, None, notes)
+        return Verdict(False, f"{stop}, with the solution followed only as far as {name} = {reached:.6g}", None, _largest(task, pieces, ending))
     if notes := unexplained_readings(task, pieces[-1], error):
         return Verdict(False, notes[0].message, error if math.isfinite(error) else None, notes)
     if not math.isfinite(error):
         return Verdict(False, f"{stop}, and the residual is not finite everywhere", None, _largest(task, pieces, ending))
-    if error < task.settings.tolerance:
+    if error < task.settings.tolerance and not any(piece.assessment.freedom for piece in pieces):
         return Verdict(True, "the estimated error is below the tolerance", error, [])
     if ending == "limited":
         notes = _smoothest(task, error)
@@ -84,7 +84,7 @@ def _only_zero(task: Task, pieces: list[Solved]) -> list[Diagnostic]:
 
 def _left_open(task: Task, pieces: list[Solved]) -> list[Diagnostic]:
     found = next((piece.assessment.freedom for piece in pieces if piece.assessment.freedom), None)
-    if found is None:
+    if found is None or (not found.constants and any(entry.get("coefficient") for entry in task.manifest["fields"])):
         return []
     notes = []
     for entry in (entry for entry in task.inferred if entry["name"] in found.constants):
