@@ -77,16 +77,17 @@ def full() -> list[Study]:
 
 
 def short() -> list[Study]:
-    def at_one_count(name: str, sweep: tuple[float, ...] = ()) -> Example:
-        return replace(EXAMPLES[name], counts=(EXAMPLES[name].points,), sweep=sweep)
+    def at_one_count(name: str) -> Example:
+        return replace(EXAMPLES[name], counts=(EXAMPLES[name].points,), sweep=())
 
     pair = (PLAIN, ENHANCED)
     return [
-        Study(at_one_count("function_fit"), 3, pair),
-        Study(at_one_count("poisson_1d", sweep=(1e-4, 1e-2, 1)), 3),
-        Study(at_one_count("diffusion_reaction"), 3, pair),
-        Study(at_one_count("brinkman_viscosity"), 3, pair),
-        *(Study(shortened(EXAMPLES[name], 4, 2000, 800), 1, pair) for name in ("burgers", "allen_cahn")),
+        Study(at_one_count("function_fit"), 3),
+        Study(replace(EXAMPLES["poisson_1d"], counts=(10, 20)), 3),
+        Study(at_one_count("diffusion_reaction"), 3),
+        *(Study(at_one_count(name), 3) for name in ("brinkman_viscosity", "brinkman_both", "brinkman_noisy")),
+        Study(shortened(EXAMPLES["burgers"], rounds=8, adam_steps=10_000, lbfgs_steps=2000), 1, pair),
+        Study(shortened(EXAMPLES["allen_cahn"], rounds=5, adam_steps=4000, lbfgs_steps=1200), 1, pair),
     ]
 
 

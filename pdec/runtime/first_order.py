@@ -20,13 +20,14 @@ _MEMORY = 50
 class Adam:
     batches: ClassVar[bool] = False
     rate: float
+    fuse: bool = False
     count: int = 0
     mean: Tensor | None = None
     square: Tensor | None = None
     last_finite: Tensor | None = None
 
     def step(self, objective: Objective, model: Model) -> tuple[Model, float]:
-        loss, gradient = objective.loss_and_gradient(model)
+        loss, gradient = objective.loss_and_gradient(model, self.fuse)
         if not math.isfinite(loss + float(gradient.sum())):
             self.rate /= 2
             return (model if self.last_finite is None else model.at(self.last_finite)), math.nan
@@ -44,6 +45,7 @@ class Lbfgs:
     """`moves` and `turns` are the recent changes in the weights and in the gradient, oldest first."""
 
     batches: ClassVar[bool] = False
+    fuse: bool = False
     moves: Tensor | None = None
     turns: Tensor | None = None
     gradient: Tensor | None = None
@@ -52,10 +54,10 @@ class Lbfgs:
 
     def step(self, objective: Objective, model: Model) -> tuple[Model, float]:
         if self.gradient is None:
-            self.loss, self.gradient = objective.loss_and_gradient(model)
+            self.loss, self.gradient = objective.loss_and_gradient(model, self.fuse)
         move = -self._newton_direction(self.gradient)
         for _ in range(_BACKTRACKS):
-            loss, gradient = objective.loss_and_gradient(model.at(model.theta + move))
+            loss, gradient = objective.loss_and_gradient(model.at(model.theta + move), self.fuse)
             if loss < self.loss + 1e-4 * float(self.gradient @ move) and gradient.isfinite().all():
                 self._remember(move, gradient - self.gradient)
                 self.loss, self.gradient = loss, gradient

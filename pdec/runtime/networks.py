@@ -59,7 +59,7 @@ class Perceptron:
         """The gradient of one number, whose derivatives by the output jet are `adjoint`."""
         parts: list[Tensor] = []
         for (matrix, _), (inputs, slopes) in reversed(list(zip(self.layers(weights), tape, strict=True))):
-            parts = [(adjoint.flatten(0, 1).T @ inputs.flatten(0, 1)).flatten(), adjoint[0].sum(0), *parts]
+            parts = [(inputs.flatten(0, 1).T @ adjoint.flatten(0, 1)).T.flatten(), adjoint[0].sum(0), *parts]
             if slopes:
                 adjoint = pull_back((adjoint @ matrix)[None], slopes, channels)[0]
         return torch.cat(parts)

@@ -1,10 +1,12 @@
 """The least-squares objective: every point set's rows, weighted and laid end to end."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 
 import torch
 from torch import Tensor
 
+from pdec.runtime.fused import CannotFuse, Fused
 from pdec.runtime.model import Model
 from pdec.runtime.rows import Block, PointSet, Term
 
@@ -27,6 +29,8 @@ class Objective:
         self.sets, self.held = sets, held
         self.factors = [row_multipliers(points, multipliers) * points.points.weights.sqrt() for points in sets]
         self.sizes = [factor.numel() for factor in self.factors]
+        self.fused: Fused | None = None
+        self._may_fuse = True
 
     def rows(self, model: Model) -> Tensor:
         return self._joined([points.values(model) for points in self.sets])
@@ -44,11 +48,13 @@ class Objective:
             jacobian[:, model.weight_count :] = 0
         return self._joined(values), jacobian
 
-    def loss_and_gradient(self, model: Model) -> tuple[float, Tensor]:
-        with torch.enable_grad():
-            theta = model.theta.detach().requires_grad_()
-            loss = self.rows(model.at(theta)).square().sum()
-            (gradient,) = torch.autograd.grad(loss, theta)
+    def loss_and_gradient(self, model: Model, fuse: bool = False) -> tuple[float, Tensor]:
+        """`fuse` asks for compiled code, where that can be had."""
+        if fuse and self._may_fuse:
+            self._may_fuse = False
+            with suppress(CannotFuse):
+                self.fused = Fused(list(zip(self.sets, self.factors, strict=True)), model)
+        loss, gradient = self.fused(model.theta) if fuse and self.fused else self._by_autograd(model)
         if self.held:
             gradient[model.weight_count :] = 0
         return loss.item(), gradient
@@ -64,6 +70,12 @@ class Objective:
             for term, square in zip(self.sets[i].terms, part.square().sum(1).tolist(), strict=True):
                 found[i, term] = found.get((i, term), 0.0) + square
         return [(self.sets[i].block, term, square**0.5) for (i, term), square in found.items()]
+
+    def _by_autograd(self, model: Model) -> tuple[Tensor, Tensor]:
+        with torch.enable_grad():
+            theta = model.theta.detach().requires_grad_()
+            loss = self.rows(model.at(theta)).square().sum()
+            return loss, torch.autograd.grad(loss, theta)[0]
 
     def _joined(self, values: list[Tensor]) -> Tensor:
         return torch.cat([(value * factor).T.flatten() for value, factor in zip(values, self.factors, strict=True)])

@@ -9,6 +9,9 @@ from pdec.settings import Settings
 _GAUSS_NEWTON_WEIGHTS = 200_000
 _RATE = 1e-3
 _SPELLS = {GaussNewton: 5, Adam: 1000, Lbfgs: 500}
+_USUAL_STEPS, _USUAL_POINTS = 20_000, 500
+_STEP_SECONDS, _SECONDS_A_WEIGHT_AND_POINT = 1.6e-3, 1.7e-9  # of an eager step
+_COMPILING_SECONDS = 15
 
 
 def first_optimizer(settings: Settings, model: Model) -> Optimizer:
@@ -18,7 +21,15 @@ def first_optimizer(settings: Settings, model: Model) -> Optimizer:
         name = "adam" if wants_adam else "gauss_newton"
     if name == "gauss_newton":
         return GaussNewton()
-    return Lbfgs() if name == "lbfgs" else Adam(settings.learning_rate or _RATE)
+    fuse = _compiling_repays(settings, model)
+    return Lbfgs(fuse) if name == "lbfgs" else Adam(settings.learning_rate or _RATE, fuse)
+
+
+def _compiling_repays(settings: Settings, model: Model) -> bool:
+    """Judged from the settings and never by the clock, so that a seed always gives the same weights."""
+    eager_step = _STEP_SECONDS + _SECONDS_A_WEIGHT_AND_POINT * len(model.theta) * (settings.points or _USUAL_POINTS)
+    steps = _USUAL_STEPS if settings.steps is None else settings.steps
+    return steps * eager_step > _COMPILING_SECONDS and settings.max_seconds > 2 * _COMPILING_SECONDS
 
 
 def round_is_over(settings: Settings, stage: Stage) -> bool:
@@ -34,10 +45,10 @@ def round_is_over(settings: Settings, stage: Stage) -> bool:
         return False
     stage.spell = 0
     if both and isinstance(optimizer, Adam):
-        stage.optimizer = Lbfgs()
+        stage.optimizer = Lbfgs(optimizer.fuse)
         return False
     if both:
         stage.optimizer = first_optimizer(settings, stage.model)
     elif isinstance(optimizer, Lbfgs):  # the points are about to change, so its gradient is stale
-        stage.optimizer = Lbfgs(optimizer.moves, optimizer.turns)
+        stage.optimizer = Lbfgs(optimizer.fuse, optimizer.moves, optimizer.turns)
     return True

@@ -1,0 +1,147 @@
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from pdec.runtime import fused, shaping, starting
+from pdec.runtime.first_order import Adam, Lbfgs
+from pdec.runtime.plan import first_optimizer
+from pdec.runtime.task import Task
+from pdec.settings import Settings
+from tests.support.compiled import problem_of
+
+CUBIC = "space x in [0, 1]\nfield u(x)\ninfer k = 2\nu'' + k*u^3 = sin(x)\nu(0) = 0\nu(1) = 1"
+LINEAR = "space x in [0, 1]\nfield u(x)\nu'' = -sin(3*x)\nu(0) = 0\nu(1) = 1"
+COUPLED = """
+space x in [0, 1]
+time t in [0, 1]
+field u(x, t), v(x)
+infer k = 2
+u_t = k*u_xx + v
+v'' = u(x, 1)
+u(x, 0) = x
+u(0, t) = u(1, t)
+"""
+NOT_AFFINE = "space x in [0, 1]\nfield u(x)\nu' = u\nu(0) = 1\nansatz u = exp(x*net)"
+COMPLEX = "space x in [0, 1]\nfield u(x) complex\nu' = 1j*u\nu(0) = 1"
+
+
+@pytest.fixture(autouse=True)
+def without_autograd():
+    with torch.no_grad():
+        yield
+
+
+@pytest.fixture
+def traced_only(monkeypatch):
+    """Runs the traced graph as it is, which is all of fusing but the C++ compiler."""
+    monkeypatch.setattr(fused, "_kernels", {})
+    monkeypatch.setattr("torch._inductor.compile", lambda graph, *_: graph)
+
+
+def start(text, seed=0, **given):
+    settings = Settings(**{"width": 6, "depth": 2, "points": 20, "device": "cpu"} | given)
+    task, rng = Task(problem_of(text), settings, {}), np.random.default_rng(seed)
+    bench = starting.new_bench(task, shaping.new_model(task, None, True, None, rng), None, rng)
+    bench.rebalance(rng)
+    return bench.objective(rng), bench.stage.model
+
+
+def assert_fusing_changes_nothing(objective, model):
+    loss, gradient = objective.loss_and_gradient(model)
+    fused_loss, fused_gradient = objective.loss_and_gradient(model, fuse=True)
+    assert fused_loss == pytest.approx(loss, rel=1e-10)
+    assert (fused_gradient - gradient).norm() < 1e-10 * gradient.norm()
+
+
+def test_one_compiled_kernel_serves_other_seeds_and_point_counts(monkeypatch):
+    monkeypatch.setattr(fused, "_kernels", {})
+    monkeypatch.setattr(fused, "_THREADS", 2)
+    for seed, points in enumerate((300, 1100)):
+        objective, model = start(CUBIC, seed, points=points, gradient_share=1)
+        assert_fusing_changes_nothing(objective, model)
+    if objective.fused is None:
+        pytest.skip("there is no C++ compiler")
+    assert len(fused._kernels) == 1
+
+
+def test_traced_steps_cover_several_networks_and_sites(traced_only):
+    objective, model = start(COUPLED, points=300, boundary_points=300, depth=1)
+    assert_fusing_changes_nothing(objective, model.at(model.theta + 0.1))
+    assert objective.fused is not None
+
+
+@pytest.mark.parametrize("text", [NOT_AFFINE, COMPLEX])
+def test_what_cannot_be_fused_runs_eagerly(text):
+    objective, model = start(text)
+    assert_fusing_changes_nothing(objective, model)
+    assert objective.fused is None
+
+
+def test_steps_are_eager_where_compiling_fails(traced_only, monkeypatch):
+    def refuse(*_):
+        raise RuntimeError("no working C++ compiler")
+
+    monkeypatch.setattr("torch._inductor.compile", refuse)
+    objective, model = start(LINEAR)
+    assert_fusing_changes_nothing(objective, model)
+    assert objective.fused is None
+
+
+def test_only_long_runs_are_compiled():
+    _, model = start(LINEAR)
+    long = Settings(optimizer="adam", steps=50_000)
+    assert first_optimizer(long, model).fuse
+    assert not first_optimizer(replace(long, steps=500), model).fuse
+    assert not first_optimizer(replace(long, max_seconds=5), model).fuse
+
+
+def test_adam_takes_the_steps_of_pytorchs_own():
+    objective, model = start(CUBIC)
+    theta = model.theta.clone().requires_grad_()
+    ours, theirs = Adam(0.01), torch.optim.Adam([theta], lr=0.01)
+    for _ in range(20):
+        theta.grad = objective.loss_and_gradient(model.at(theta))[1]
+        theirs.step()
+        model, _ = ours.step(objective, model)
+    torch.testing.assert_close(model.theta, theta, rtol=1e-9, atol=1e-12)
+
+
+def test_lbfgs_descends_to_the_solution():
+    objective, model = start(LINEAR)
+    optimizer, losses = Lbfgs(), []
+    for _ in range(150):
+        model, loss = optimizer.step(objective, model)
+        losses.append(loss)
+    x = torch.linspace(0, 1, 50, dtype=torch.float64)
+    exact = torch.sin(3 * x) / 9 + (1 - math.sin(3) / 9) * x
+    assert losses == sorted(losses, reverse=True)
+    assert (model.fields(objective.sets[0].problem, x[:, None])[:, 0] - exact).abs().max() < 1e-4
+
+
+class Cliff:
+    """A slope down to the right, whose loss is not finite past 1."""
+
+    def loss_and_gradient(self, model, fuse):
+        loss = -float(model.theta) if model.theta < 1 else math.nan
+        return loss, -torch.ones(1)
+
+
+@pytest.fixture
+def near_cliff():
+    return start(LINEAR)[1].at(torch.tensor([0.9]))
+
+
+def test_adam_goes_back_from_a_step_that_is_not_finite_and_slows_down(near_cliff):
+    optimizer = Adam(0.5)
+    over, _ = optimizer.step(Cliff(), near_cliff)
+    back, loss = optimizer.step(Cliff(), over)
+    assert over.theta > 1 and math.isnan(loss)
+    assert back.theta == near_cliff.theta and optimizer.rate == 0.25
+
+
+def test_lbfgs_shortens_a_step_that_is_not_finite(near_cliff):
+    model, loss = Lbfgs().step(Cliff(), near_cliff)
+    assert 0.9 < model.theta < 1 and loss == -float(model.theta)
