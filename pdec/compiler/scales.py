@@ -67,7 +67,8 @@ class _Trial:
             found = {field: size for field in missing if (size := self._from_others(field, sizes))}
             unforced = max(missing, key=lambda field: abs(self.offsets[field]))
             sizes |= found or {unforced: abs(self.offsets[unforced]) or 1.0}
-        return sizes
+        # With the others at rest a field's own forcing can nearly cancel, though they drive it hard.
+        return sizes | {f: max(sizes[f], self._from_others(f, sizes | {f: 0.0})) for f in own if not spreads[f]}
 
     def weights(self, sizes: Mapping[str, float]) -> dict[str, float]:
         settings = self.probe.spec.settings

@@ -111,6 +111,7 @@ def assess(
     values = model.fields(scene.problem, probe.at)
     changes = [linear_change(model, step, lambda m: m.fields(scene.problem, probe.at)) for step in (own, total)]
     means = (probe.weights[:, None] * values).sum(0)
+    spreads = _rms(values - means, probe.weights)
     errors = [_rms(change, probe.weights) + (0 if sound else math.inf) for change in changes]
     left = rows + jacobian @ own
     misfits = _misfits(scene, objective, left, anchors, trust * (_READINGS_EASED if noisy else 1))
@@ -131,11 +132,11 @@ def assess(
     deviations = ((spread[owners >= len(means)] * slopes) ** 2 + moved**2).sqrt()
     return Assessment(
         means=means,
-        spreads=_rms(values - means, probe.weights),
+        spreads=spreads,
         own=errors[0],
         total=errors[1],
         statistical=statistical,
-        unrepresented=_unrepresented(objective, left, misfits) * _inflation(scene, model, _rms(values - means, probe.weights)),
+        unrepresented=_unrepresented(objective, left, misfits, _inflation(scene, model, spreads), float((errors[0] / spreads).nan_to_num(0, 0).max() / (rows - left).norm())),
         residual=math.hypot(*(size for b, _, size in objective.by_term(rows) if b.kind not in ("data", "smoothness"))),
         correction=total,
         misfits=misfits,
@@ -145,13 +146,14 @@ def assess(
     )
 
 
-def _unrepresented(objective: Objective, left: Tensor, misfits: list[Misfit]) -> float:
+def _unrepresented(objective: Objective, left: Tensor, misfits: list[Misfit], inflation: float, gain: float) -> float:
     """The error that no step removes. A residual counts by its mean size, since a narrow spike does little harm."""
     pairs = zip(objective.sets, objective.by_set(left), strict=True)
     means = [float(rows.norm(dim=0) @ s.points.weights.sqrt()) for s, rows in pairs if s.block.kind == "equation"]
     shares = {"anchor": X("anchor", 0.3), "condition": 0.02, "interface": 0.02}
     log("      unrep", means, [(m.name, f"{m.size:.1e}") for m in misfits])
-    return math.hypot(_UNREPRESENTED * math.hypot(*means), *(m.size * shares.get(m.kind, 0) for m in misfits))
+    gain = min(max(gain, _UNREPRESENTED / 10), _UNREPRESENTED * inflation)
+    return math.hypot(gain * math.hypot(*means), *(m.size * shares.get(m.kind, 0) * inflation for m in misfits))
 
 
 def _inflation(scene: Scene, model: Model, spreads: Tensor) -> float:

@@ -34,11 +34,11 @@ def starting_count(scene: Scene, block: Block) -> int:
     return given or usual_count(scene, block)
 
 
-def starting_points(scene: Scene, rng: np.random.Generator) -> dict[str, Points]:
+def starting_points(scene: Scene, rng: np.random.Generator, factor: int = 1) -> dict[str, Points]:
     settings = scene.task.settings
     crowd = CROWD if scene.task.scaled and settings.sampler is None else 0.0
     return {
-        name: scene.draw(region, starting_count(scene, scene.blocks[name]), rng, crowd, settings.sampler or "sobol")
+        name: scene.draw(region, factor * starting_count(scene, scene.blocks[name]), rng, crowd, settings.sampler or "sobol")
         for name, region in scene.regions.items()
     }
 
@@ -68,9 +68,9 @@ def joined(scene: Scene, dimension: int, points: Points, more: Points, step: int
     return Points(at, _cell_weights(scene, dimension, at), torch.cat([points.added, more.added + step]), normals)
 
 
-def redrawn(fresh: Points, sizes: Tensor, count: int, rng: np.random.Generator) -> Points:
-    """Draw from the candidates with a density that follows `residual / mean + 1`, weighted to undo that."""
-    density = (sizes / sizes.mean().clamp_min(torch.finfo(sizes.dtype).tiny) + 1).cpu().numpy().astype(float)
+def redrawn(fresh: Points, sizes: Tensor, count: int, rng: np.random.Generator, evenness: float = 1) -> Points:
+    """Draw from the candidates with a density that follows `size / mean + evenness`, weighted to undo that."""
+    density = (sizes / sizes.mean().clamp_min(torch.finfo(sizes.dtype).tiny) + evenness).cpu().numpy().astype(float)
     expected = np.cumsum(density) * (count / density.sum())
     picks, repeats = np.unique(np.searchsorted(expected, np.arange(count) + rng.random() * 0.999), return_counts=True)
     chosen = fresh.take(torch.as_tensor(picks, device=sizes.device))

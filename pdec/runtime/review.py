@@ -12,7 +12,6 @@ from pdec.runtime import collocation, shaping
 from pdec.runtime.assessment import Solved, relative_errors
 from pdec.runtime.constants import constant_values
 from pdec.runtime.lab import X, log
-from pdec.runtime.least_squares import LeastSquares
 from pdec.runtime.networks import Perceptron
 from pdec.runtime.gauss_newton import GaussNewton
 from pdec.runtime.scene import SAMPLED
@@ -29,6 +28,7 @@ _MOST_WEIGHTS = X("most", 6000)
 _LOST_STEPS, _LOST_ERROR = X("loststeps", 60), X("lost", 0.1)
 _STALLED_ERROR = X("stallerr", 5e-3)
 _FUTILE = (2, 0.9), (3, 0.7)  # so many stalls on, the residual is still this share of what it was
+_EASED_RESIDUAL = 0.02
 _LEAST_TRUST = 1e-3
 _MOST_LEVEL = 4
 
@@ -53,10 +53,11 @@ class Review:
         residual = math.sqrt(sum(part.square for part in fresh.values()))
         fitted = math.sqrt(sum(trained.get(kind, 0.0) for kind in (*SAMPLED, "handover")))
         stage.trail = [*stage.trail, residual if fresh else trained.get("data", 0.0) ** 0.5]
-        eased = self._weigh_readings(trained)
+        eased = self._lower_boost(residual) or self._weigh_readings(trained)
         stalled = self.second_order and not eased and self._stalled
         log(f"{stage.steps:4d} P={len(stage.model.theta)} N={[len(p) for p in stage.points.values()]} fresh={residual:.2e} train={fitted:.2e} lam={getattr(stage.optimizer, 'damping', 0):.1e} scales={[f'{s:.2g}' for s in stage.model.scales.tolist()]} data={trained.get('data', 0) ** 0.5:.2e} {stage.trust if 'data' in trained else ''} {[f'{float(v):.5g}' for v in constant_values(self.task.manifest, stage.model.variables).values()]}")
-        if (stalled or self._assessment_due(residual, may_give_up)) and (ending := self._judge(stalled, eased, may_give_up)):
+        due = stage.boost == 1 and (stalled or self._assessment_due(residual, may_give_up and self.scene.window is not None))
+        if due and (ending := self._judge(stalled, eased, may_give_up)):
             return ending
         if self.task.scaled and self.second_order and self.own_networks:
             self._rescale()
@@ -70,6 +71,9 @@ class Review:
 
     def assess(self) -> tuple[Solved, float]:
         stage = self.stage
+        if stage.boost > 1:
+            self.bench.set_boost(1)
+            self.bench.rebalance(self.rng)
         solved = self.bench.solved(self.rng)
         error = own_error(self.task, [*self.earlier, solved])
         stage.assessed_at = stage.steps
@@ -103,7 +107,7 @@ class Review:
         elif error < self.aim and not found.freedom and (stalled or self._constants_settled(solved)):
             stage.best, stage.best_error = solved, error
             return "met"
-        if may_give_up and stage.best_error > (_STALLED_ERROR if stalled else _LOST_ERROR if stage.steps >= _LOST_STEPS else math.inf):
+        if may_give_up and self._lost(stalled):
             return "lost"
         if stalled and self.aim:
             if smoothing and found.residual < self.aim:
@@ -112,6 +116,13 @@ class Review:
             if any(len(stage.stalls) > back and stage.stalls[-1] > share * stage.stalls[-1 - back] for back, share in _FUTILE):
                 return "stalled"
         return None
+
+    def _lost(self, stalled: bool) -> bool:
+        """A shorter time window is cheap to try, so a window is given up sooner than a whole problem."""
+        error, slow = self.stage.best_error, self.stage.steps >= _LOST_STEPS
+        if self.scene.window is None:
+            return stalled and error > _LOST_ERROR
+        return (stalled and error > _STALLED_ERROR) or (slow and error > _LOST_ERROR)
 
     def _constants_settled(self, solved: Solved) -> bool:
         found, values = solved.assessment, constant_values(self.task.manifest, solved.model.variables)
@@ -124,6 +135,15 @@ class Review:
     def _stalled(self) -> bool:
         trail = self.stage.trail
         return len(trail) > _PATIENCE and not min(trail[-_PATIENCE:]) < _PROGRESS * min(trail[:-_PATIENCE])
+
+    def _lower_boost(self, residual: float) -> bool:
+        stage = self.stage
+        if stage.boost == 1:
+            return False
+        if residual < _EASED_RESIDUAL or len(stage.trail) > _PATIENCE:
+            self.bench.set_boost(max(stage.boost / 2, 1))
+            stage.trail, stage.assessed_at = [], stage.steps // 2
+        return True
 
     def _weigh_readings(self, trained: dict[str, float]) -> bool:
         """Once readings cannot be fitted better, ease the smoothness that stops that, or else their own weight."""
@@ -155,16 +175,10 @@ class Review:
     def _rescale(self) -> None:
         stage = self.stage
         probe = self.bench.probe(self.rng, 500).at
-        model = shaping.rescaled(self.scene.problem, stage.model, probe, self._undamped_step if stage.rounds % 2 else None)
+        model = shaping.rescaled(self.scene.problem, stage.model, probe, (lambda: self.bench.undamped_step(self.rng)) if stage.rounds % 2 else None)
         if not torch.equal(model.scales, stage.model.scales):
             stage.trail = []
         stage.model = model
-
-    def _undamped_step(self) -> Tensor:
-        rows, jacobian = self.bench.objective(self.rng).linearize(self.stage.model)
-        system = LeastSquares(jacobian.nan_to_num_(0, 0, 0))
-        system.factor(1e-10)
-        return -system.solve(rows)
 
     def _grow(self, fresh: dict[str, Fresh]) -> bool:
         stage = self.stage

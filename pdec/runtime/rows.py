@@ -4,7 +4,7 @@ Equations, gradient terms, conditions, interfaces, integrals and readings all pa
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import Any
 
@@ -41,6 +41,7 @@ class Block:
     of: str | None = None  # a gradient block's equation block
     target: Callable[[Tensor], Tensor] | None = None  # from points to `(terms, N)`
     noise: float | None = None
+    boosts: Mapping[Need, float] = field(default_factory=dict)  # factors on derivatives, to ease a thin layer
 
 
 @record
@@ -144,6 +145,8 @@ class PointSet:
     def _evaluate(self, model: Model, jets: list[list[Tensor]], variables: Tensor) -> list[Tensor]:
         inferred = constant_values(self.problem.manifest, variables)
         found = [site.values(model, jet, inferred) for site, jet in zip(self.sites, jets, strict=True)]
+        for values in found:
+            values |= {need: values[need] * boost for need, boost in self.block.boosts.items() if need in values}
         return self._call(lambda site, _, need: found[site][need], inferred)
 
     def _call(self, supply: Callable[[int, Tensor, Need], Tensor], inferred: dict[str, Tensor]) -> list[Tensor]:
@@ -174,7 +177,7 @@ def _gradients(total: Tensor, leaves: list[Tensor]) -> list[Tensor]:
 def _supplied(base: type) -> type:
     """A module's `Derivatives`, with autograd replaced by a look-up."""
 
-    def derivative(self: Any, field: int, *axes: int) -> Tensor:
-        return self.model(self, (field, tuple(sorted(axes))))  # type: ignore[no-any-return]
+    def derivative(self: Any, index: int, *axes: int) -> Tensor:
+        return self.model(self, (index, tuple(sorted(axes))))  # type: ignore[no-any-return]
 
     return type("Supplied", (base,), {"derivative": derivative})

@@ -35,6 +35,7 @@ class Scene:
         if previous is not None:
             self._include(self._handover(previous))
         self._include(self.smoothness(SMOOTHNESS_ORDER))
+        self._posed = self.blocks
 
     def bind(self, block: Block, points: Points, level: int) -> PointSet:
         return PointSet(self.problem, self.hard, block, points, self.task.rules(level))
@@ -54,6 +55,17 @@ class Scene:
         logs = [axis for axis, entry in enumerate(self.task.coordinates) if entry.get("log")]
         rows[:, logs] = np.log(rows[:, logs])
         return (rows[2:] - rows[0]) / (rows[1] - rows[0])
+
+    def boost(self, factor: float) -> None:
+        """Pose an easier problem, whose highest derivatives in space count for so much more. 1 is the real one."""
+        self.blocks = self._posed
+        if factor == 1:
+            return
+        orders = {need: sum(axis != self.task.time for axis in need[1]) for need in self._equation_needs}
+        tops = {field: max(order for need, order in orders.items() if need[0] == field) for field, _ in orders}
+        boosts = {need: factor for need, order in orders.items() if order == tops[need[0]] > 1}
+        kept = {name: block for name, block in self.blocks.items() if block.kind != "gradient"}
+        self.blocks = kept | {block.name: replace(block, boosts=boosts) for block in self.of_kind("equation")}
 
     def of_kind(self, *kinds: str) -> list[Block]:
         return [block for block in self.blocks.values() if block.kind in kinds]

@@ -18,8 +18,10 @@ from pdec.runtime.sites import active_outputs
 from pdec.runtime.task import Task
 
 UserNet = nn.Module | Mapping[str, nn.Module]
-_WIDTH, _DEPTH = X("width", 16), X("depth", 3)
+_WIDTH, _DEPTH = X("width", 14), X("depth", 4)
 _SMALL, _LARGE = X("lo", 0.3), X("hi", 2.0)  # spreads of a raw output at which its scale is changed
+_SHARPNESS = X("first", 2.0)  # of the first layer, on features in [-1, 1]
+_FAR = 10.0
 _MOST_WEIGHTS = 200_000
 
 
@@ -90,21 +92,41 @@ def widened(task: Task, model: Model, factor: float, centres: Tensor, rng: np.ra
     return replace(model, networks=networks, theta=torch.cat([*weights, model.variables]))
 
 
+def retuned(task: Task, model: Model, frequencies: np.ndarray, centres: np.ndarray, waves: bool, rng: np.random.Generator) -> Model:
+    """New first weights for a solution with these frequencies: sine waves, or else sharp steps about the centres."""
+    networks: list[Network] = []
+    weights = []
+    for network in model.networks:
+        assert isinstance(network, Perceptron)
+        width = network.hidden[0] if task.settings.width else round(network.hidden[0] * X("wider", 2.0))
+        first = task.settings.activation or ("sin" if waves else "tanh")
+        network = replace(network, hidden=[width, *network.hidden[1:]], activations=[first, *network.activations[1:]])
+        sharpness = np.maximum(frequencies[network.features] * (X("wavef", 0.6) if waves else X("bumpf", 0.7)), _SHARPNESS)
+        theta = _first_weights(task, network, rng)
+        tuned = network.layers(_spread(task, network, rng, sharpness, centres[:, network.features]))[0]
+        for plain, sharp in zip(network.layers(theta)[0], tuned, strict=True):
+            plain[width // 3 :] = sharp[width // 3 :]
+        networks.append(network)
+        weights.append(theta)
+    return replace(model, networks=networks, theta=torch.cat([*weights, model.variables]))
+
+
 def rescaled(problem: Problem, model: Model, probe: Tensor, remaining: Callable[[], Tensor] | None = None) -> Model:
     """The same function, with offsets and scales that bring each raw output near to mean 0 and spread 1.
 
     A small spread may only mean that training has not moved the output yet. So a scale shrinks no further than the
-    change that is still to come, along the step that `remaining` gives.
+    change that is still to come, along the step that `remaining` gives, and grows if that is far larger.
     """
     outputs, active = model.outputs(problem, probe), active_outputs(problem, probe).to(probe.dtype)
     shares = active / active.sum(0).clamp_min(1)
     means = (outputs * shares).sum(0)
     ratios = ((outputs - means).square() * shares).sum(0).sqrt() / model.scales
-    small = (ratios < _SMALL) & active.any(0) & (model.scales > 2 * _least_scales(problem, means))
-    if remaining is not None and small.any():
+    small = (ratios < _SMALL) & active.any(0)
+    if remaining is not None and (small & (model.scales > 2 * _least_scales(problem, means))).any():
         change = linear_change(model, remaining(), lambda moved: moved.outputs(problem, probe))
-        ratios = torch.where(small, ratios.maximum((change.square() * shares).sum(0).sqrt() / model.scales), ratios)
-    off = torch.where(small, (ratios < _SMALL) & (remaining is not None), ratios > _LARGE)
+        coming = ((change.square() * shares).sum(0).sqrt() / model.scales).nan_to_num(1, 1)
+        ratios = torch.where(small, ratios.maximum(torch.where(coming > 1, (coming / _FAR).clamp_min(1), coming)), ratios)
+    off = (ratios > _LARGE) | (small & (ratios < _SMALL) & (remaining is not None))
     drifted = off | (((means - model.offsets).abs() > 2 * model.scales) & active.any(0))
     if not drifted.any():
         return model
@@ -165,7 +187,7 @@ def _first_weights(task: Task, network: Network, rng: np.random.Generator) -> Te
         return task.tensor(torch.cat(trained))
     if task.settings.init == "glorot":
         return _glorot(task, network, rng)
-    theta = _spread(task, network, rng, X("first", 2.0), rng.uniform(-1, 1, (network.hidden[0], len(network.features))))
+    theta = _spread(task, network, rng, _SHARPNESS, rng.uniform(-1, 1, (network.hidden[0], len(network.features))))
     network.layers(theta)[-1][0].mul_(X("last", 0.1))
     return theta
 
@@ -177,7 +199,7 @@ def _glorot(task: Task, network: Perceptron, rng: np.random.Generator) -> Tensor
     return theta
 
 
-def _spread(task: Task, network: Perceptron, rng: np.random.Generator, sharpness: float, centres: np.ndarray) -> Tensor:
+def _spread(task: Task, network: Perceptron, rng: np.random.Generator, sharpness: float | np.ndarray, centres: np.ndarray) -> Tensor:
     """Glorot weights behind a first layer whose units each turn at one of the centres."""
     theta = _glorot(task, network, rng) * X("hidden", 1.0)
     matrix, bias = network.layers(theta)[0]

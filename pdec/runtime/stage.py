@@ -13,6 +13,7 @@ from pdec.runtime.balance import Trust
 from pdec.runtime.first_order import Adam, Lbfgs
 from pdec.runtime.gauss_newton import GaussNewton
 from pdec.runtime.lab import X
+from pdec.runtime.least_squares import LeastSquares
 from pdec.runtime.model import Model
 from pdec.runtime.objective import Objective, row_multipliers, term_key
 from pdec.runtime.records import record
@@ -39,6 +40,7 @@ class Stage:
     anchors: list[str] = field(default_factory=list)
     trust: Trust = field(default_factory=Trust)
     level: int = 0  # of quadrature
+    boost: float = 1.0  # above 1 while an easier problem is followed down to the real one
     steps: int = 0
     spell: int = 0  # steps since the optimizer's spell began
     rounds: int = 0
@@ -72,6 +74,11 @@ class Bench:
         self.scene = scene or Scene(task, stage.model, previous.model if previous else None)
         self._bound: dict[str, tuple[object, int, PointSet]] = {}
         self._objective: Objective | None = None
+        self.set_boost(stage.boost)
+
+    def set_boost(self, factor: float) -> None:
+        self.stage.boost, self._bound, self._objective = factor, {}, None
+        self.scene.boost(factor)
 
     def sets(self) -> list[PointSet]:
         found = []
@@ -102,6 +109,12 @@ class Bench:
         terms = [(block, term_key(block, term)) for block in self.scene.blocks.values() for term in block.terms]
         stage.anchors = [key for block, key in terms if self.task.scaled and balance.anchors(self.scene, block, sizes[key])]
         self._objective = None
+
+    def undamped_step(self, rng: np.random.Generator) -> Tensor:
+        rows, jacobian = self.objective(rng).linearize(self.stage.model)
+        system = LeastSquares(jacobian.nan_to_num_(0, 0, 0))
+        system.factor(1e-10)
+        return -system.solve(rows.nan_to_num(0, 0, 0))
 
     def look(self, rng: np.random.Generator, counts: dict[str, int]) -> dict[str, Fresh]:
         """Residuals at this many new points of each block. Where one is not finite, its size is infinite."""

@@ -13,18 +13,22 @@ from pdec.runtime import collocation, shaping
 from pdec.runtime.approximation import Approximation
 from pdec.runtime.assessment import Solved
 from pdec.runtime.constants import constant_variable
-from pdec.runtime.lab import X
+from pdec.runtime.lab import X, log
 from pdec.runtime.model import Model, derivatives
 from pdec.runtime.networks import Perceptron
 from pdec.runtime.objective import Objective, term_key
 from pdec.runtime.gauss_newton import GaussNewton
 from pdec.runtime.plan import first_optimizer
+from pdec.runtime.ripples import ripples
 from pdec.runtime.rows import PointSet
 from pdec.runtime.scene import Scene
 from pdec.runtime.sites import active_outputs
 from pdec.runtime.stage import Bench, Stage
 from pdec.runtime.task import Task
 
+_FAST = X("fast", 10.0)  # radians on half the box
+_WAVE_ATTEMPTS = (2, 3)
+_HUGE_BOOST = 1e12
 _FITTING_STEPS = 20
 _SCAN = [half_decades * math.log(10) / 2 for half_decades in sorted(range(-40, 41), key=abs)]
 
@@ -39,6 +43,9 @@ def prepare(bench: Bench, start: Approximation | None, attempt: int, rng: np.ran
     """Bring a first window to its starting point. Later attempts look for the constants elsewhere."""
     task, stage = bench.task, bench.stage
     guess = next((entry for entry in task.manifest["blocks"] if entry["kind"] == "guess"), None)
+    if start is None and _adaptable(bench):
+        make_finite(bench, rng)
+        _tune_first_layer(bench, attempt, rng)
     if start is not None and not attempt:
         _warm_start(bench, start, rng)
     elif guess is not None:
@@ -48,6 +55,8 @@ def prepare(bench: Bench, start: Approximation | None, attempt: int, rng: np.ran
     make_finite(bench, rng)
     if start is None and guess is None and task.scaled and bench.scene.of_kind("interface"):
         _scale_materials(bench, rng)
+    if attempt and attempt not in _WAVE_ATTEMPTS and not task.readings and _adaptable(bench):
+        _ease_layers(bench, rng)
     if task.readings and task.inferred and start is None and task.scaled and isinstance(stage.optimizer, GaussNewton):
         _fit(bench, [points for points in bench.sets() if points.block.kind in ("data", "condition")], stage.multipliers)
         _scan_constants(bench)
@@ -74,6 +83,38 @@ def make_finite(bench: Bench, rng: np.random.Generator) -> None:
         bench.task.span(points.terms[row].line),
         "look for a division by zero, or a root or logarithm of a negative number; if that is of a field, add a `guess`",
     )
+
+
+def _adaptable(bench: Bench) -> bool:
+    own = isinstance(bench.stage.model.networks[0], Perceptron)
+    return own and bench.task.scaled and isinstance(bench.stage.optimizer, GaussNewton)
+
+
+def _tune_first_layer(bench: Bench, attempt: int, rng: np.random.Generator) -> None:
+    """Give the network the frequencies that the untrained residual has. Later attempts try waves in any case."""
+    task, stage = bench.task, bench.stage
+    found = None if task.settings.init else ripples(bench, rng)
+    if found is None:
+        return
+    log("ripples", found.frequencies, found.everywhere)
+    frequencies, waves = found.frequencies, found.everywhere
+    if attempt in _WAVE_ATTEMPTS and not task.readings:
+        frequencies, waves = np.maximum(frequencies, _FAST * 2 ** (attempt - 2)), True
+    if frequencies.max() >= _FAST:
+        stage.model = shaping.retuned(task, stage.model, frequencies, found.centres, waves, rng)
+        if task.settings.points is None:
+            stage.points = collocation.starting_points(bench.scene, rng, 2)
+
+
+def _ease_layers(bench: Bench, rng: np.random.Generator) -> None:
+    """Where the highest derivatives are weak, layers are too thin to find. Begin from a problem with thick ones."""
+    keys = [term_key(block, term) for block in bench.scene.of_kind("equation") for term in block.terms]
+    plain = [float(bench.stage.multipliers[key].mean()) for key in keys]
+    bench.set_boost(_HUGE_BOOST)
+    bench.rebalance(rng)
+    balanced = [float(bench.stage.multipliers[key].mean()) * _HUGE_BOOST / m for key, m in zip(keys, plain, strict=True)]
+    bench.set_boost(max([1.0, *(0.2 * boost for boost in balanced if boost < 0.1 * _HUGE_BOOST)]))
+    bench.rebalance(rng)
 
 
 def _scale_materials(bench: Bench, rng: np.random.Generator) -> None:

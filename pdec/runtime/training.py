@@ -194,8 +194,9 @@ class Trainer:
     def _begin(self, window: list[float] | None) -> None:
         run, rng = self.run, self._rng()
         previous = run.stages[-1].best if run.stages else None
-        hard = self.settings.constraints == "auto" and previous is None
-        if previous is None or (previous.model.hard and self.task.manifest["layout"].get("lifted")):
+        if previous is None:
+            # A derived constraint is shaped to the whole span, and suits a short window badly.
+            hard = self.settings.constraints == "auto" and self.windows.share(window) == 1
             model = shaping.new_model(self.task, window, hard, self.net, rng)
         else:
             assert window is not None
@@ -230,7 +231,7 @@ class Trainer:
             return False
         if self.windows.possible:
             return not self.run.kept and self.windows.halved(stage.model.window) is not None
-        return bool(self.task.inferred and self.settings.tolerance) and self.run.attempt + 1 < _ATTEMPTS and stage.steps >= 100
+        return bool(self.settings.tolerance) and self.run.attempt + 1 < _ATTEMPTS
 
     @property
     def _may_be_unstable(self) -> bool:
