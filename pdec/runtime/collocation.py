@@ -12,7 +12,7 @@ from pdec.runtime.lab import X
 from pdec.runtime.rows import Block, Points
 from pdec.runtime.scene import Scene
 
-CROWD = X("crowd", 0.4)  # share of the points drawn toward faces and holes, where layers and corners are
+CROWD = X("crowd", 0.3)  # share of the points drawn toward faces and holes, where layers and corners are
 _GRADIENT_SHARE = X("share", 0.25)
 _NEIGHBOURS = 6
 GOLDEN = (math.sqrt(5) - 1) / 2

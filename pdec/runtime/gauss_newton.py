@@ -24,7 +24,7 @@ class GaussNewton:
     """Levenberg-Marquardt, with each step bent along the valley by solving again for what it did not foresee."""
 
     batches: ClassVar[bool] = True
-    damping: float = X("damping", 1.0)
+    damping: float = X("damping", 0.03)
     space: Tensor | None = field(default=None, metadata={"stored": False})
     rows: Tensor | None = field(default=None, metadata={"stored": False})  # where the last step ended
 
@@ -41,7 +41,7 @@ class GaussNewton:
             if (reached := float(found @ found)) < loss:
                 self.rows = found
                 promised = loss - float((rows + self.space @ change).square().sum())
-                self.damping /= X("down", 3.0) if loss - reached > X("rho", 0.85) * promised else X("down2", 1.3)
+                self.damping /= X("down", 4.0) if loss - reached > X("rho", 0.85) * promised else X("down2", 1.3)
                 return model.at(model.theta + reach * change), reached
             self.damping *= X("up", 2.5)
         self.damping /= X("up", 2.5) ** (_TRIES - 1)
@@ -60,7 +60,7 @@ class GaussNewton:
             if bends == X("bends", 3) or gain > X("gain", 0.9):
                 break
             change = -system.solve(found - system.jacobian @ change)
-            if (change - straight).norm() > X("alpha", 1.0) * straight.norm():
+            if (change - straight).norm() > X("alpha", 0.6) * straight.norm():
                 break
         return best, best_rows
 

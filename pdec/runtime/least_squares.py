@@ -1,8 +1,13 @@
 """Damped linear least squares through the smaller Gram matrix."""
 
+import numpy as np
 import torch
-from scipy.linalg import get_blas_funcs, get_lapack_funcs
 from torch import Tensor
+
+from pdec.runtime.cores import CORES, pool, torch_threads
+
+_ROWS_A_CORE = 300
+_LARGE = 1500  # unknowns, from which a factorisation is worth several threads
 
 
 class LeastSquares:
@@ -11,7 +16,7 @@ class LeastSquares:
     def __init__(self, jacobian: Tensor) -> None:
         self.jacobian = jacobian
         self.by_rows = jacobian.shape[0] < jacobian.shape[1]
-        self.gram = _gram(jacobian, self.by_rows)
+        self.gram = _gram(jacobian.T if self.by_rows else jacobian)
         # Below this, rounding in the Gram matrix outweighs the damping.
         self.least_damping = float(self.gram.diagonal().max()) * torch.finfo(jacobian.dtype).eps
 
@@ -39,20 +44,21 @@ class LeastSquares:
         return torch.linalg.solve_triangular(self.lower.T, halfway, upper=True)
 
 
-def _gram(jacobian: Tensor, by_rows: bool) -> Tensor:
-    """Valid in its lower triangle. On the CPU, BLAS's symmetric product halves the work."""
-    if jacobian.device.type != "cpu":
-        return jacobian @ jacobian.T if by_rows else jacobian.T @ jacobian
-    columns = jacobian.numpy().T
-    return torch.from_numpy(get_blas_funcs("syrk", (columns,))(1.0, columns, trans=by_rows, lower=True))
+def _gram(factor: Tensor) -> Tensor:
+    """factorᵀ factor. On the CPU, NumPy sees the symmetry and does half of PyTorch's work."""
+    if factor.device.type != "cpu":
+        return factor.T @ factor
+    parts = np.array_split(factor.numpy(), max(min(CORES, len(factor) // _ROWS_A_CORE), 1))
+    others = [pool().submit(np.matmul, part.T, part) for part in parts[1:]]
+    gram = parts[0].T @ parts[0]
+    for other in others:
+        gram += other.result()
+    return torch.from_numpy(gram)
 
 
 def _cholesky(gram: Tensor, damping: float) -> Tensor | None:
-    damped = gram.clone()
+    damped = gram.clone().T  # the same matrix, laid out as LAPACK wants it
     damped.diagonal().add_(damping)
-    if gram.device.type != "cpu":
-        lower, failed = torch.linalg.cholesky_ex(damped)
-        return None if failed else lower
-    array = damped.numpy()
-    array, failed = get_lapack_funcs("potrf", (array,))(array, lower=True, clean=False, overwrite_a=True)
-    return None if failed else torch.from_numpy(array)
+    with torch_threads(CORES if len(gram) > _LARGE else 1):
+        lower, failed = torch.linalg.cholesky_ex(damped, out=(damped, damped.new_empty((), dtype=torch.int32)))
+    return None if failed else lower

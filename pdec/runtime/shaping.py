@@ -18,7 +18,7 @@ from pdec.runtime.sites import active_outputs
 from pdec.runtime.task import Task
 
 UserNet = nn.Module | Mapping[str, nn.Module]
-_WIDTH, _DEPTH = X("width", 14), X("depth", 4)
+_WIDTH, _DEPTH = X("width", 12), X("depth", 4)
 _SMALL, _LARGE = X("lo", 0.3), X("hi", 2.0)  # spreads of a raw output at which its scale is changed
 _SHARPNESS = X("first", 2.0)  # of the first layer, on features in [-1, 1]
 _FAR = 10.0

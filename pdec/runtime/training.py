@@ -2,8 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -15,6 +14,7 @@ from pdec.runtime import shaping, starting
 from pdec.runtime.approximation import Approximation, with_user_net
 from pdec.runtime.assessment import Solved
 from pdec.runtime.constants import constant_values
+from pdec.runtime.cores import one_library_thread
 from pdec.runtime.lab import X, log
 from pdec.runtime.model import Model, Problem
 from pdec.runtime.gauss_newton import GaussNewton
@@ -89,7 +89,7 @@ def train(
     state: Tree = None,
     observe: Callable[[Progress], bool | None] | None = None,
 ) -> Outcome:
-    with torch.no_grad(), _one_torch_thread():
+    with torch.no_grad(), one_library_thread():
         return Trainer(Task(problem, settings, readings), net, start, state).train(observe)
 
 
@@ -332,14 +332,3 @@ class Trainer:
             "points": len(points),
         }
         return Outcome(approximation, summary, verdict.notes, list(run.history), points, added)
-
-
-@contextmanager
-def _one_torch_thread() -> Iterator[None]:
-    """The cores go to BLAS, which does most of the work; two pools of spinning threads would fight over them."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(X("threads", 1))
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
