@@ -8,7 +8,6 @@ import torch
 from torch import Tensor, nn
 
 from pdec.errors import InputError
-from pdec.runtime.constants import constant_values
 from pdec.runtime.model import Model, Problem, derivatives, variant
 from pdec.runtime.networks import UserNetwork
 from pdec.runtime.records import Tree, from_tree, to_tree
@@ -42,7 +41,7 @@ class Approximation(nn.Module):
 
     @property
     def inferred(self) -> dict[str, float]:
-        values = constant_values(self.problem.manifest, self.models[0].variables.detach())
+        values = self.models[0].constants(self.problem)
         return {name: float(value) for name, value in values.items()}
 
     def forward(self, points: Tensor) -> Tensor:
@@ -63,7 +62,7 @@ class Approximation(nn.Module):
         terms = tuple(Term(term["name"], term["line"]) for term in entry["terms"])
         block = Block(name, entry["kind"], terms, problem.blocks[name])
         rules = self._rules(problem)
-        given = {"inferred": constant_values(problem.manifest, self.models[0].variables), "quadrature": rules}
+        given = {"inferred": self.models[0].constants(problem), "quadrature": rules}
         size = max(_CHUNK * 4 // max((len(rule["weights"]) for rule in rules.values()), default=4), 1)
         parts = []
         for index in torch.arange(len(points), device=points.device).split(size):

@@ -11,7 +11,6 @@ import torch
 from torch import Tensor
 
 from pdec.runtime.balance import VALUE_EMPHASIS
-from pdec.runtime.constants import constant_values
 from pdec.runtime.freedom import Freedom, Watched
 from pdec.runtime.lab import X, log
 from pdec.runtime.least_squares import LeastSquares
@@ -126,7 +125,7 @@ def assess(
         system.factor(_DAMPING)
         inverse = system.inverse_times(watched.jacobian.T)
 
-    constants = constant_values(scene.task.manifest, model.variables)
+    constants = model.constants(scene.problem)
     slopes = linear_change(model, torch.ones_like(own), lambda m: _constants(scene, m)).abs()
     moved = own[model.weight_count :].abs() * slopes
     deviations = ((spread[owners >= len(means)] * slopes) ** 2 + moved**2).sqrt()
@@ -175,7 +174,7 @@ def _rms(values: Tensor, weights: Tensor) -> Tensor:
 
 
 def _constants(scene: Scene, model: Model) -> Tensor:
-    values = constant_values(scene.task.manifest, model.variables).values()
+    values = model.constants(scene.problem).values()
     return torch.stack([*values]) if values else model.variables
 
 

@@ -10,16 +10,17 @@ from torch import Tensor
 _NEAREST_TO_BOUND = 1e-3
 
 
-def constant_value(entry: Mapping[str, Any], variable: Tensor) -> Tensor:
+def constant_value(entry: Mapping[str, Any], variable: Tensor, unit: float) -> Tensor:
+    """`unit` is the size below which a constant with no bounds moves linearly, so that it can change sign."""
     low, high = entry["low"], entry["high"]
     if low is not None and high is not None:
         return low + (high - low) * torch.sigmoid(variable)
     if low is not None or high is not None:
         return low + torch.exp(variable) if high is None else high - torch.exp(variable)
-    return (abs(entry["guess"]) or 1.0) * torch.sinh(variable)
+    return unit * torch.sinh(variable)
 
 
-def constant_variable(entry: Mapping[str, Any], value: float) -> float:
+def constant_variable(entry: Mapping[str, Any], value: float, unit: float) -> float:
     """The inverse of `constant_value`. A value on its bound is moved just inside."""
     low, high = entry["low"], entry["high"]
     if low is not None and high is not None:
@@ -28,10 +29,4 @@ def constant_variable(entry: Mapping[str, Any], value: float) -> float:
     if low is not None or high is not None:
         distance = value - low if high is None else high - value
         return math.log(distance if distance > 0 else abs(value) or 1.0)
-    return math.asinh(value / (abs(entry["guess"]) or 1.0))
-
-
-def constant_values(manifest: Mapping[str, Any], variables: Tensor) -> dict[str, Tensor]:
-    """Every constant in the spec's units, from variables `(..., constants)`."""
-    entries = manifest.get("inferred", [])
-    return {entry["name"]: constant_value(entry, variables[..., i]) for i, entry in enumerate(entries)}
+    return math.asinh(value / unit)

@@ -87,6 +87,7 @@ class Watched:
             return linear_change(self.model, direction, lambda model: model.fields(self.scene.problem, at))[:, fields]
 
         change = mode(at)
+        displacement = len(fields) == sum(entry["kind"] == "space" for entry in task.coordinates) > 1
         if task.time is not None and all(task.time in task.manifest["fields"][f]["axes"] for f in fields):
             start = at.clone()
             first = task.manifest.get("start", task.coordinates[task.time]["low"])
@@ -99,7 +100,7 @@ class Watched:
             if max(orders) > 1 and slope > 5 * _NEGLIGIBLE * change.norm():
                 return "velocity"
         if (change - change.mean(0)).norm() < _NEGLIGIBLE * change.norm():
-            return "constant"
+            return "rigid" if displacement else "constant"
         affine = torch.cat([task.tensor(self.scene.unit(at)), torch.ones_like(at[:, :1])], 1).to(change)
         curved = change - affine @ (torch.linalg.pinv(affine) @ change)
-        return "rigid" if len(fields) > 1 and curved.norm() < _NEGLIGIBLE * change.norm() else "other"
+        return "rigid" if displacement and curved.norm() < _NEGLIGIBLE * change.norm() else "other"

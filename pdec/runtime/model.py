@@ -1,6 +1,6 @@
 """The trial function on one time window: networks, the sizes of their outputs, and everything that is trained."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cache
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from pdec.runtime.constants import constant_values
+from pdec.runtime.constants import constant_value, constant_variable
 from pdec.runtime.networks import Autodiff, Network, Perceptron
 from pdec.runtime.records import record
 from pdec.runtime.taylor import channels_for
@@ -27,6 +27,7 @@ class Model:
     offsets: Tensor
     scales: Tensor
     theta: Tensor
+    units: list[float]  # of the constants
     taylor: bool = True
 
     @property
@@ -41,6 +42,19 @@ class Model:
     @property
     def variables(self) -> Tensor:
         return self.theta[self.weight_count :]
+
+    def constants(self, problem: Problem, variables: Tensor | None = None) -> dict[str, Tensor]:
+        """Every inferred constant in the spec's units, at these variables `(..., constants)` or the model's own."""
+        variables = self.variables if variables is None else variables
+        pairs = enumerate(zip(problem.manifest.get("inferred", []), self.units, strict=True))
+        return {entry["name"]: constant_value(entry, variables[..., i], unit) for i, (entry, unit) in pairs}
+
+    def with_constants(self, problem: Problem, values: Mapping[str, float]) -> "Model":
+        entries = problem.manifest.get("inferred", [])
+        units = [abs(values[entry["name"]]) or 1.0 for entry in entries]
+        variables = [constant_variable(e, values[e["name"]], unit) for e, unit in zip(entries, units, strict=True)]
+        theta = torch.cat([self.theta[: self.weight_count], self.theta.new_tensor(variables)])
+        return replace(self, theta=theta, units=units)
 
     def at(self, theta: Tensor) -> "Model":
         return replace(self, theta=theta)
@@ -64,8 +78,7 @@ class Model:
             columns = self._reads(problem, points, reads)
         else:
             columns = self.outputs(problem, points)[:, [output for output, _ in reads]]
-        inferred = constant_values(problem.manifest, self.variables)
-        return problem.ansatz(derivatives(problem.Derivatives, None, points, inferred=inferred), columns)
+        return problem.ansatz(derivatives(problem.Derivatives, None, points, inferred=self.constants(problem)), columns)
 
     def _reads(self, problem: Problem, points: Tensor, reads: list[Any]) -> Tensor:
         """Outputs with their first derivatives, which a derived ansatz takes only along affine features."""
@@ -93,7 +106,8 @@ def linear_change(model: Model, step: Tensor, function: Callable[[Model], Tensor
 
 def engine(model: Model, network: Network) -> Any:
     """What differentiates this network."""
-    return network if model.taylor and isinstance(network, Perceptron) else Autodiff(network)
+    plain = network if isinstance(network, Perceptron) else network.as_perceptron
+    return plain if model.taylor and plain else Autodiff(network)
 
 
 def variant(problem: Problem, model: Model) -> Problem:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import pairwise
 
 import torch
@@ -116,6 +117,16 @@ class UserNetwork:
     count: int
     key: str  # the field that it was given for, or empty where one module serves all
     module: nn.Module | None = field(default=None, metadata={"stored": False})
+
+    @cached_property
+    def as_perceptron(self) -> Perceptron | None:
+        """The same network for Taylor mode, if it is a plain stack of linear layers and known activations."""
+        layers = list(self.module) if type(self.module) is nn.Sequential else []
+        names = [{nn.Tanh: "tanh", nn.Sigmoid: "sigmoid"}.get(type(layer), "") for layer in layers[1::2]]
+        if len(layers) % 2 == 0 or not all(names) or any(type(layer) is not nn.Linear for layer in layers[::2]):
+            return None
+        plain = Perceptron(self.features, self.outputs, [layer.out_features for layer in layers[:-1:2]], names)
+        return plain if plain.count == self.count else None
 
     def named(self, weights: Tensor) -> dict[str, Tensor]:
         assert self.module is not None

@@ -10,7 +10,6 @@ from torch import Tensor
 
 from pdec.runtime import collocation, shaping
 from pdec.runtime.assessment import Solved, relative_errors
-from pdec.runtime.constants import constant_values
 from pdec.runtime.lab import X, log
 from pdec.runtime.networks import Perceptron
 from pdec.runtime.gauss_newton import GaussNewton
@@ -29,7 +28,7 @@ _LOST_STEPS, _LOST_ERROR = X("loststeps", 60), X("lost", 0.1)
 _STALLED_ERROR = X("stallerr", 5e-3)
 _FUTILE = (2, 0.9), (3, 0.7)  # so many stalls on, the residual is still this share of what it was
 _EASED_RESIDUAL = 0.02
-_LEAST_TRUST = 1e-3
+_LEAST_TRUST, _LEAST_SMOOTHNESS = 1e-3, 1e-7
 _MOST_LEVEL = 4
 
 
@@ -55,7 +54,7 @@ class Review:
         stage.trail = [*stage.trail, residual if fresh else trained.get("data", 0.0) ** 0.5]
         eased = self._lower_boost(residual) or self._weigh_readings(trained)
         stalled = self.second_order and not eased and self._stalled
-        log(f"{stage.steps:4d} P={len(stage.model.theta)} N={[len(p) for p in stage.points.values()]} fresh={residual:.2e} train={fitted:.2e} lam={getattr(stage.optimizer, 'damping', 0):.1e} scales={[f'{s:.2g}' for s in stage.model.scales.tolist()]} data={trained.get('data', 0) ** 0.5:.2e} {stage.trust if 'data' in trained else ''} {[f'{float(v):.5g}' for v in constant_values(self.task.manifest, stage.model.variables).values()]}")
+        log(f"{stage.steps:4d} P={len(stage.model.theta)} N={[len(p) for p in stage.points.values()]} fresh={residual:.2e} train={fitted:.2e} lam={getattr(stage.optimizer, 'damping', 0):.1e} scales={[f'{s:.2g}' for s in stage.model.scales.tolist()]} data={trained.get('data', 0) ** 0.5:.2e} {stage.trust if 'data' in trained else ''} {[f'{float(v):.5g}' for v in stage.model.constants(self.scene.problem).values()]}")
         due = stage.boost == 1 and (stalled or self._assessment_due(residual, may_give_up and self.scene.window is not None))
         if due and (ending := self._judge(stalled, eased, may_give_up)):
             return ending
@@ -66,6 +65,9 @@ class Review:
             stage.trail = []
         self._refine(fresh, residual / (fitted or math.inf), grew)
         self._sharpen_quadrature(residual)
+        for block in self.scene.of_kind("smoothness"):  # on fixed points, the function could bend sharply between them
+            count = 2 * collocation.usual_count(self.scene, block)
+            stage.points = stage.points | {block.name: self.bench.probe(self.rng, count)}
         self.bench.rebalance(self.rng)
         return None
 
@@ -109,9 +111,9 @@ class Review:
             return "met"
         if may_give_up and self._lost(stalled):
             return "lost"
+        if smoothing and self.aim and found.residual < self.aim and self._readings_met and not eased:
+            return "limited"
         if stalled and self.aim:
-            if smoothing and found.residual < self.aim:
-                return "limited"
             stage.stalls = [*stage.stalls, min(min(stage.trail), *stage.stalls[-1:], math.inf)]
             if any(len(stage.stalls) > back and stage.stalls[-1] > share * stage.stalls[-1 - back] for back, share in _FUTILE):
                 return "stalled"
@@ -125,7 +127,7 @@ class Review:
         return (stalled and error > _STALLED_ERROR) or (slow and error > _LOST_ERROR)
 
     def _constants_settled(self, solved: Solved) -> bool:
-        found, values = solved.assessment, constant_values(self.task.manifest, solved.model.variables)
+        found, values = solved.assessment, solved.model.constants(self.scene.problem)
         return all(
             error <= max(3 * self.aim * abs(float(values[name])), 0.1 * found.constant_deviations[name])
             for name, error in found.constant_errors.items()
@@ -156,7 +158,7 @@ class Review:
             return False
         others = sum(square for kind, square in trained.items() if kind not in ("data", "smoothness"))
         aim = self.aim or 1e-6
-        if "smoothness" in trained and misfit > self._expected_misfit + 0.1 * aim and trust.smoothness > 1e-7:
+        if "smoothness" in trained and not self._readings_met:
             stage.trust = replace(trust, smoothness=trust.smoothness / (1.5 if self._expected_misfit else 3))
         elif trained["data"] > max(others, (3 * aim) ** 2) and trust.readings > _LEAST_TRUST:
             stage.trust = replace(trust, readings=max(trust.readings / 3, _LEAST_TRUST))
@@ -164,6 +166,12 @@ class Review:
             return False
         stage.trail = []
         return True
+
+    @property
+    def _readings_met(self) -> bool:
+        """Whether smoothness has been eased enough: readings are fitted to their noise, and no closer."""
+        misfit = max(self.stage.readings_trail, default=math.inf)
+        return misfit < self._expected_misfit + 0.1 * (self.aim or 1e-6) or self.stage.trust.smoothness < _LEAST_SMOOTHNESS
 
     @property
     def _expected_misfit(self) -> float:

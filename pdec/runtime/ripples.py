@@ -12,6 +12,7 @@ from pdec.runtime.scene import SAMPLED
 from pdec.runtime.stage import Bench
 
 _POINTS = 1000
+_FAINT = 1e-8
 _STEP = 1e-6  # of the box
 _SPREAD = 0.55  # a residual whose mean is this share of its root mean square fills the domain
 
@@ -31,7 +32,7 @@ def ripples(bench: Bench, rng: np.random.Generator) -> Ripples | None:
     blocks = [block for block in scene.of_kind(*SAMPLED) if scene.regions[block.name].dimension and block.region]
     fresh = bench.look(rng, {block.name: _POINTS for block in blocks})
     block = max(blocks, key=lambda block: fresh[block.name].square, default=None)
-    if block is None or not 0 < fresh[block.name].square < np.inf:
+    if block is None or not _FAINT < fresh[block.name].square < np.inf:
         return None
     points, sizes, square = fresh[block.name].points, fresh[block.name].sizes, fresh[block.name].square
 

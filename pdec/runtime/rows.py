@@ -11,7 +11,6 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from pdec.runtime.constants import constant_values
 from pdec.runtime.model import Model, Problem, derivatives, engine
 from pdec.runtime.networks import Tape
 from pdec.runtime.records import record
@@ -143,7 +142,7 @@ class PointSet:
         out[..., model.weight_count :] = (linear.by_constants * factors[..., None]).transpose(0, 1)
 
     def _evaluate(self, model: Model, jets: list[list[Tensor]], variables: Tensor) -> list[Tensor]:
-        inferred = constant_values(self.problem.manifest, variables)
+        inferred = model.constants(self.problem, variables)
         found = [site.values(model, jet, inferred) for site, jet in zip(self.sites, jets, strict=True)]
         for values in found:
             values |= {need: values[need] * boost for need, boost in self.block.boosts.items() if need in values}

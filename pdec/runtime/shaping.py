@@ -10,7 +10,6 @@ import torch
 from torch import Tensor, nn
 
 from pdec.errors import InputError
-from pdec.runtime.constants import constant_variable
 from pdec.runtime.lab import X
 from pdec.runtime.model import Model, Problem, linear_change
 from pdec.runtime.networks import Network, Perceptron, UserNetwork
@@ -31,13 +30,13 @@ def new_model(task: Task, window: list[float] | None, hard: bool, net: UserNet |
     if sum(network.count for network in networks) > _MOST_WEIGHTS and net is None:
         raise InputError(f"`width` and `depth` ask for more than {_MOST_WEIGHTS:,} weights, which is the limit")
     weights = [_first_weights(task, network, rng) for network in networks]
-    variables = task.tensor([constant_variable(entry, entry["guess"]) for entry in task.inferred])
     lifted = layout.get("given", []) + (layout.get("lifted", []) if hard else [])
     outputs = layout["outputs"]
     offsets = [entry["offset"] if task.scaled and entry["field"] not in lifted else 0.0 for entry in outputs]
     scales = [entry["scale"] if task.scaled else 1.0 for entry in outputs]
     taylor = task.settings.derivatives != "autograd"
-    return Model(window, hard, networks, task.tensor(offsets), task.tensor(scales), torch.cat([*weights, variables]), taylor)
+    model = Model(window, hard, networks, task.tensor(offsets), task.tensor(scales), torch.cat(weights), [], taylor)
+    return model.with_constants(task.problem, {entry["name"]: entry["guess"] for entry in task.inferred})
 
 
 def user_networks(problem: Problem, net: UserNet, like: Tensor) -> list[Network]:
@@ -167,7 +166,7 @@ def _own_networks(task: Task) -> list[Network]:
     networks: list[Network] = []
     for fields in groups.values():
         features, outputs = _wiring(task.problem, fields)
-        width = settings.width or _WIDTH + X("extra", 2) * min(len(outputs) - 1 + max(len(features) - 2, 0), 6)
+        width = settings.width or _WIDTH + X("extra", 2) * min(len(outputs) - 1 + max(len(features) - 2, 0), 2 * len(features))
         activations = [settings.activation or "tanh"] * (settings.depth or _DEPTH)
         activations = X("acts", activations)
         networks.append(Perceptron(features, outputs, [width] * len(activations), activations))

@@ -24,6 +24,7 @@ from pdec.runtime.task import Task
 Optimizer = GaussNewton | Adam | Lbfgs
 
 _JACOBIAN_ENTRIES = 2**26  # past this, a step sees a random batch of the points
+_MOST_FRESH = 3  # new points in an assessment, over the training points
 _PROBE_POINTS = 2000
 _CHUNK = 20_000
 
@@ -145,7 +146,8 @@ class Bench:
         blocks = scene.of_kind(*SAMPLED, "handover", "smoothness")
         rows = {b.name: max(len(stage.points[b.name]), collocation.usual_count(scene, b)) * len(b.terms) for b in blocks}
         wanted = min(max(X("erows", 3) * len(stage.model.theta), sum(rows.values())), self._row_limit / 2)
-        counts = {b.name: math.ceil(wanted * rows[b.name] / sum(rows.values()) / len(b.terms)) for b in blocks}
+        growth = min(wanted / max(sum(rows.values()), 1), _MOST_FRESH)
+        counts = {block.name: math.ceil(growth * rows[block.name] / len(block.terms)) for block in blocks}
         sets = [scene.bind(block, self._readings(block, rng), stage.level + 1) for block in scene.of_kind("data")]
         for name, fresh in self.look(rng, {name: 3 * count for name, count in counts.items()}).items():
             points = fresh.points

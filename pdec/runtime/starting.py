@@ -1,8 +1,9 @@
 """Where training begins: a guess, an earlier solution or the readings, and constants of a plausible size."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,7 +13,6 @@ from pdec.errors import InputError
 from pdec.runtime import collocation, shaping
 from pdec.runtime.approximation import Approximation
 from pdec.runtime.assessment import Solved
-from pdec.runtime.constants import constant_variable
 from pdec.runtime.lab import X, log
 from pdec.runtime.model import Model, derivatives
 from pdec.runtime.networks import Perceptron
@@ -30,7 +30,7 @@ _FAST = X("fast", 10.0)  # radians on half the box
 _WAVE_ATTEMPTS = (2, 3)
 _HUGE_BOOST = 1e12
 _FITTING_STEPS = 20
-_SCAN = [half_decades * math.log(10) / 2 for half_decades in sorted(range(-40, 41), key=abs)]
+_SCAN = [10 ** (half_decades / 2) for half_decades in sorted(range(-36, 37), key=abs)]
 
 
 def new_bench(task: Task, model: Model, previous: Solved | None, rng: np.random.Generator) -> Bench:
@@ -61,8 +61,8 @@ def prepare(bench: Bench, start: Approximation | None, attempt: int, rng: np.ran
         _fit(bench, [points for points in bench.sets() if points.block.kind in ("data", "condition")], stage.multipliers)
         _scan_constants(bench)
         if attempt:
-            jumps = task.tensor(rng.normal(0, attempt * 2.0, len(task.inferred)))
-            stage.model = stage.model.at(torch.cat([stage.model.theta[: -len(jumps)], stage.model.variables + jumps]))
+            for entry in task.inferred:
+                stage.model = _moved(bench, entry, math.exp(rng.normal(0, attempt * 1.5)))
         make_finite(bench, rng)
 
 
@@ -93,7 +93,10 @@ def _adaptable(bench: Bench) -> bool:
 def _tune_first_layer(bench: Bench, attempt: int, rng: np.random.Generator) -> None:
     """Give the network the frequencies that the untrained residual has. Later attempts try waves in any case."""
     task, stage = bench.task, bench.stage
+    first = stage.model
+    stage.model = replace(first, scales=first.scales * 1e-9)  # so that the network's own ripples do not count
     found = None if task.settings.init else ripples(bench, rng)
+    stage.model = first
     if found is None:
         return
     log("ripples", found.frequencies, found.everywhere)
@@ -138,11 +141,10 @@ def _warm_start(bench: Bench, start: Approximation, rng: np.random.Generator) ->
     if not shared or not {entry["name"] for entry in old["coordinates"]} <= set(names):
         raise InputError("the solution to start from has other fields or coordinates than this spec")
     values = {entry["name"]: start.inferred.get(entry["name"], entry["guess"]) for entry in task.inferred}
-    variables = task.tensor([constant_variable(entry, values[entry["name"]]) for entry in task.inferred])
     models = start.models
-    stage.model = stage.model.at(torch.cat([stage.model.theta[: stage.model.weight_count], variables]))
+    stage.model = stage.model.with_constants(task.problem, values)
     if len(models) == 1 and _interchangeable(task, stage.model, models[0], old):
-        theta = torch.cat([task.tensor(models[0].theta[: models[0].weight_count]), variables])
+        theta = torch.cat([task.tensor(models[0].theta[: models[0].weight_count]), stage.model.variables])
         offsets, scales = task.tensor(models[0].offsets), task.tensor(models[0].scales)
         stage.model = replace(stage.model, networks=models[0].networks, offsets=offsets, scales=scales, theta=theta)
     else:
@@ -200,9 +202,18 @@ def _scan_constants(bench: Bench) -> None:
     """Move each constant by half-decades, no further than it takes to come near the least residual."""
     stage = bench.stage
     objective = Objective([points for points in bench.sets() if points.block.kind != "gradient"], stage.multipliers)
-    for index in range(stage.model.weight_count, len(stage.model.theta)):
-        unit = torch.zeros_like(stage.model.theta)
-        unit[index] = 1
-        models = [stage.model.at(stage.model.theta + jump * unit) for jump in _SCAN]
+    for entry in bench.task.inferred:
+        models = [_moved(bench, entry, sign * factor) for factor in _SCAN for sign in (1, -1)]
+        models = [stage.model, *(model for model in models if model is not stage.model)]
         losses = np.nan_to_num([float(objective.rows(model).square().sum()) for model in models], nan=math.inf)
         stage.model = models[int(np.argmax(losses <= X("knee", 1.5) * losses.min()))]
+
+
+def _moved(bench: Bench, entry: Mapping[str, Any], factor: float) -> Model:
+    """The model with one constant this many times as far from its bound, or from zero, where its bounds allow that."""
+    model, problem = bench.stage.model, bench.task.problem
+    values = {name: float(value) for name, value in model.constants(problem).items()}
+    low, high = (bound * math.inf if entry[end] is None else entry[end] for end, bound in (("low", -1), ("high", 1)))
+    origin = min(max(0.0, low), high)
+    value = origin + ((values[entry["name"]] - origin) or 1.0) * factor
+    return model.with_constants(problem, values | {entry["name"]: value}) if low < value < high else model

@@ -13,7 +13,6 @@ from pdec.errors import Diagnostic
 from pdec.runtime import shaping, starting
 from pdec.runtime.approximation import Approximation, with_user_net
 from pdec.runtime.assessment import Solved
-from pdec.runtime.constants import constant_values
 from pdec.runtime.cores import one_library_thread
 from pdec.runtime.lab import X, log
 from pdec.runtime.model import Model, Problem
@@ -278,7 +277,7 @@ class Trainer:
     def _progress(self, loss: float, terms: dict[str, float]) -> Progress:
         run, stage = self.run, self.bench.stage
         run.seconds = self._seconds
-        values = constant_values(self.task.manifest, stage.model.variables)
+        values = stage.model.constants(self.task.problem)
         entry: dict[str, Any] = {
             "step": run.step,
             "seconds": run.seconds,

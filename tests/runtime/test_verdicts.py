@@ -1,0 +1,49 @@
+"""A problem with no unique solution is never called converged, and the cause is located."""
+
+import pytest
+
+import pdec
+
+LINE = "space x in [0, 1]\nfield u(x)\n"
+ROD = "space x in [0, 1]\ntime t in [0, 1]\nfield u(x, t)\n"
+PLATE = "space x in [0, 1], y in [0, 1]\n"
+ELASTIC = PLATE + "field u(x, y), v(x, y)\nlet G = grad([u, v])\nlet S = G + transpose(G)\n"
+UNSOLVABLE = {
+    "free constant": (LINE + "u'' = cos(pi*x)\nu'(0) = u'(1) = 0", 3, "any constant"),
+    "one condition short": (LINE + "u'' = 1\nu(0) = 0", 3, "open"),
+    "resonance": (LINE + "u'' + pi^2*u = sin(2*pi*x)\nu(0) = u(1) = 0", 3, "open"),
+    "no initial velocity": (ROD + "u_tt = u_xx\nu(x, 0) = sin(pi*x)\nu(0, t) = u(1, t) = 0", 4, "initial velocity"),
+    "no start": ("time t in [0, 1]\nfield y(t)\ny' = 1 - y", 3, "starting state"),
+    "rigid motion": (ELASTIC + "div(S) = 0\ndot(normal, S) = normal on boundary", 5, "rigid motion"),
+    "only zero": (LINE + "u'' + u = 0\nu(0) = u(1) = 0", 3, "trivial"),
+    "no readings": (LINE + "infer k = 2\nu'' = k\nu(0) = u(1) = 0", 3, "determine `k`"),
+    "conflict": (LINE + "u'' = 0\nu(0) = 0\nu(1) = 1\nu(0.5) = 0.6", 3, "stalled"),
+    "past the fold": (LINE + "u'' + 4*exp(u) = 0\nu(0) = u(1) = 0", 3, "stalled"),
+}
+
+
+@pytest.mark.parametrize("name", UNSOLVABLE)
+def test_not_converged_and_says_why(name):
+    spec, line, words = UNSOLVABLE[name]
+    solution = pdec.train(spec, max_seconds=60)
+    assert not solution.summary["converged"]
+    assert words in solution.summary["reason"]
+    assert line in [note.span.line for note in solution.outcome.notes]
+
+
+def test_a_solution_that_blows_up_is_not_converged():
+    summary = pdec.train("time t in [0, 2]\nfield y(t)\ny' = y^2\ny(0) = 1", steps=300).summary
+    assert not summary["converged"]
+
+
+def test_a_small_loss_on_too_few_points_is_not_converged():
+    spec = LINE + "u'' = -400*sin(20*x)\nu(0) = 0\nu(1) = sin(20)\nexact u = sin(20*x)"
+    solution = pdec.train(spec, points=6, refine="none", steps=35)
+    assert solution.outcome.history[-1]["loss"] < 1e-10
+    assert not solution.summary["converged"]
+    assert solution.summary["estimated_error"] > solution.summary["true_errors"]["u"] / 3
+
+
+def test_a_residual_that_is_nowhere_finite_names_its_line():
+    with pytest.raises(pdec.InputError, match=r":3:\d+: error: `pde` is not finite at x = "):
+        pdec.train(LINE + "u'' = sqrt(-1 - u^2)\nu(0) = u(1) = 0")
