@@ -208,6 +208,7 @@ MANIFEST = {
         },
         {"name": "exact", "kind": "exact", "line": 11, "terms": [{"name": "T", "line": 11}]},
     ],
+    "tables": ["k"],
 }
 
 
@@ -312,4 +313,4 @@ class Problem(nn.Module):
         return ("region" in block or block["kind"] == "data") and WEIGHTS[term["name"]] > 0 and not built_in
 
 
-# `pdec compile` replaces this file only while it matches its checksum: 4fcbf023aef2a452
+# `pdec compile` replaces this file only while it matches its checksum: bd800e509dda5b0d

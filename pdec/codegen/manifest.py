@@ -9,7 +9,7 @@ import sympy as sp
 
 from pdec.codegen.notation import SpecText
 from pdec.codegen.reads import Reads
-from pdec.compiler.nodes import Along, dependencies, find
+from pdec.compiler.nodes import Along, dependencies, find, rewrite
 from pdec.compiler.program import Block, PointSet, Program, Surface, Term
 from pdec.language.spec import Coordinate, Field, Inferred, Place, Shape
 
@@ -50,11 +50,11 @@ class Manifest:
             **({} if spec.domain.kind == "box" else shaped),
             **_present(quadrature=self._quadrature(), interval=bool(find(Along, *expressions))),
             "blocks": [self._block(block) for block in self.program.blocks],
-            **_present(settings=dict(spec.settings)),
+            **_present(tables=list(spec.tables), settings=dict(spec.settings)),
         }
 
     def _number(self, constant: sp.Expr) -> float:
-        return float(constant.xreplace(self.values))
+        return float(rewrite(constant, self.values.get))
 
     def _indices(self, axes: Any) -> list[int]:
         return [self.axes.index(axis) for axis in axes]

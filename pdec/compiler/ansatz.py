@@ -212,7 +212,11 @@ def _with_ansatz(probe: Probe, term: Term, forms: Mapping[str, sp.Expr]) -> sp.E
     def substituted(node: sp.Basic) -> sp.Expr | None:
         if isinstance(node, Moved):
             return move(substituted(node.args[0]), dict(zip(node.args[0].coordinates, node.args[1:], strict=True)))
-        return derivative(without_lets(forms.get(node.field, probe.lower.fields[node.field])), *node.axes) if isinstance(node, Jet) else None
+        return (
+            derivative(without_lets(forms.get(node.field, probe.lower.fields[node.field])), *node.axes)
+            if isinstance(node, Jet)
+            else None
+        )
 
     with located(probe.spec.source.span(term.line)):
         return rewrite(without_lets(term.expression), substituted)

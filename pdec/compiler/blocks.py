@@ -11,11 +11,13 @@ from sympy.logic.boolalg import Boolean
 from pdec.compiler.calculus import derivative
 from pdec.compiler.integrals import cut_at_switches
 from pdec.compiler.lowering import Unsupported, located
-from pdec.compiler.nodes import Spline, dependencies, find, jets, rewrite
+from pdec.compiler.nodes import Spline, dependencies, find, jets, rewrite, walk
+from pdec.compiler.overshoot import REMEDY
 from pdec.compiler.probe import Probe, rms, rounded
 from pdec.compiler.program import Block, Kind, PointSet, Term
 from pdec.compiler.solids import exactly
 from pdec.compiler.switches import check_jumps, sweeps_a_jump
+from pdec.language.limits import MAX_EQUATION_NODES
 from pdec.language.spec import Equation, Measurements, Quantity, Region
 
 _ROUNDING = 1e-9  # of a comparison's typical size
@@ -97,6 +99,7 @@ def forgiving(probe: Probe, where: Boolean) -> Boolean | None:
 
 
 def _term(probe: Probe, equation: Equation) -> Term:
+    _check_length(equation)
     lower = probe.lower
     sides = lower(equation.left), lower(equation.right)
     residual = lower.pinned(cut_at_switches(probe, sides[0] - sides[1]), dict(equation.region.pins))
@@ -125,6 +128,14 @@ def _condition_name(probe: Probe, points: PointSet) -> str:
     return "boundary" if points.pins or points.places else "constraint"
 
 
+def _check_length(equation: Equation) -> None:
+    if sum(1 for _ in walk(equation.left, equation.right)) > MAX_EQUATION_NODES:
+        raise Unsupported(
+            f"this equation is too long: the limit is {MAX_EQUATION_NODES:,} different numbers and operations",
+            'take fewer terms, or put the values in a file and read them with `let f(x) = table("f.csv")`',
+        )
+
+
 def _check_tables(probe: Probe, residual: sp.Expr, equation: Equation) -> None:
     """Refuse a table that is certain to be read past its ends."""
     if equation.region.places or equation.region.where is not None or residual.has(sp.Piecewise):
@@ -142,5 +153,5 @@ def _check_tables(probe: Probe, residual: sp.Expr, equation: Equation) -> None:
             raise Unsupported(
                 f"the table `{name}` runs from {first:g} to {last:g}, "
                 f"but here it is read from about {values.min():.3g} to {values.max():.3g}",
-                "add rows to the table, or hold its argument in range with min and max",
+                REMEDY,
             )

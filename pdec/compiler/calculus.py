@@ -24,16 +24,15 @@ from pdec.compiler.nodes import (
     size,
     walk,
 )
-
-MAX_DERIVATIVE_NODES = 400_000  # in one derivative, written out
-MAX_DISTINCT_NODES = 25_000  # in an expression that is differentiated, counting each repeated part once
+from pdec.compiler.powers import power
+from pdec.language.limits import MAX_DERIVATIVE_NODES, MAX_DISTINCT_NODES
 
 # A derivative as a sum of factor * coefficient. The factors are derivatives of fields and lets, and 1 for the rest.
 Collected = Mapping[sp.Expr, sp.Expr]
 
 
 class TooLarge(ArithmeticError):
-    """Differentiating has made an expression grow past the limits above."""
+    """Differentiating has made an expression grow past its limits."""
 
 
 def derivative(expression: sp.Expr, *axes: sp.Symbol) -> sp.Expr:
@@ -135,7 +134,7 @@ def _partial(node: sp.Expr, index: int) -> sp.Expr:
     if node.is_Mul:
         return sp.Mul(*node.args[:index], *node.args[index + 1 :])
     if node.is_Pow:
-        return node * sp.log(first) if index else node.exp * first ** (node.exp - 1)
+        return node * sp.log(first) if index else node.exp * power(first, node.exp - 1)
     if isinstance(node, Spline):
         return Spline(first, node.args[1], node.args[2] + 1)
     if isinstance(node, sp.Abs):

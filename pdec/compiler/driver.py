@@ -9,6 +9,7 @@ from sympy.logic.boolalg import Boolean
 
 from pdec.compiler.ansatz import ansatz_of
 from pdec.compiler.blocks import Labels, equation_blocks, point_set, quantity_blocks
+from pdec.compiler.finiteness import check_finite
 from pdec.compiler.interfaces import interface_blocks
 from pdec.compiler.lowering import Lowering
 from pdec.compiler.materials import crossings_of, regions_of
@@ -28,6 +29,8 @@ def compile_spec(spec: Spec, layout: Mapping[str, Any] | None = None) -> Program
     term_name = Labels(equation.name for equation in spec.equations)
 
     blocks = equation_blocks(probe, block_name, term_name)
+    if layout is None:
+        check_finite(probe, blocks)
     structure = structure_of(probe, blocks)
 
     crossings = crossings_of(probe, [name for name in probe.lower.fields if name not in structure.coefficients])

@@ -70,11 +70,15 @@ class Lowering:
             self._done[node] = self._lowered(node)
         return self._done[node]
 
+    def sources(self, lowered: sp.Basic) -> list[sp.Basic]:
+        """The written expressions that have become this one."""
+        return [node for node, result in self._done.items() if result == lowered]
+
     def where(self, region: Region) -> Boolean:
         return sp.true if region.where is None else self(region.where)
 
     def number(self, constant: sp.Expr) -> float:
-        return float(sp.sympify(constant, strict=True).xreplace(self.values))
+        return float(rewrite(sp.sympify(constant, strict=True), self.values.get))
 
     def is_constant(self, expression: sp.Basic) -> bool:
         return dependencies(expression) <= self.values.keys() and not find((Jet, Spline, Along, Over), expression)

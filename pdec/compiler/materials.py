@@ -13,11 +13,10 @@ from pdec.compiler.program import Surface
 from pdec.compiler.solids import exactly, primitives
 from pdec.compiler.switches import bisect, roots, switches, varies_only_with
 from pdec.errors import InputError
+from pdec.language.limits import MAX_REGIONS, MAX_SURFACES
 from pdec.language.nodes import Diff
 from pdec.language.spec import Shape
 
-MAX_SURFACES = 64
-MAX_REGIONS = 128
 _SAMPLES = 2048
 _HAIR = 1e-7  # of the way between two samples
 

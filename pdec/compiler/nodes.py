@@ -11,6 +11,8 @@ from typing import Any
 import sympy as sp
 from sympy.core.symbol import Str
 
+from pdec.compiler.powers import exponential, power
+
 remembered = lru_cache(maxsize=1 << 16)  # expressions share subtrees, so every recursion over them is memoised
 
 
@@ -159,7 +161,9 @@ def rebuilt(node: sp.Basic, arguments: list[Any]) -> Any:
         return node
     if isinstance(node, sp.re | sp.im | sp.conjugate):
         return complex_part(node.func, arguments[0])
-    return node.func(*arguments)
+    if isinstance(node, sp.exp):
+        return exponential(*arguments)
+    return power(*arguments) if isinstance(node, sp.Pow) else node.func(*arguments)
 
 
 def complex_part(part: Any, argument: sp.Expr) -> sp.Expr:

@@ -9,9 +9,8 @@ from sympy.core.symbol import Str
 
 from pdec.compiler.nodes import Winding
 from pdec.errors import InputError
+from pdec.language.limits import MAX_FACETS
 from pdec.language.spec import Coordinate, Shape, Spec
-
-MAX_FACETS = 5_000  # of a mesh in `inside`, whose triangles are written into the module
 
 
 def exactly(number: float) -> sp.Rational:

@@ -69,7 +69,7 @@ class Algebra:
         factors = sp.Mul.make_args(base)
         if any(self.facts(factor).value == 0 for factor in factors) and numbers.approximate(exponent).real < 0:
             raise InputError("division by zero", hint="with the constants as declared, the divisor comes to 0")
-        coefficient = abs(sp.Mul(*(factor for factor in factors if factor.is_number and factor.is_real)))
+        coefficient = numbers.coefficient_size(base)
         if coefficient == 1:
             return self.checked(sp.Pow(base, exponent))
         return self.multiply(self.power(coefficient, exponent), self.checked(sp.Pow(base / coefficient, exponent)))
@@ -109,6 +109,9 @@ class Algebra:
         """The first value whose condition holds. The last condition is true."""
         possible = [case for case in cases if case[1] is not sp.false]
         possible = possible[: [condition for _, condition in possible].index(sp.true) + 1]
+        if len(possible) > limits.MAX_BRANCHES:
+            hint = 'put the values in a file, and read them with `let f(x) = table("f.csv")`'
+            raise InputError(f"this conditional has too many branches: the limit is {limits.MAX_BRANCHES}", hint=hint)
         if len({value for value, _ in possible}) == 1:
             return possible[0][0]
         return self.checked(sp.Piecewise(*possible, evaluate=False))
@@ -177,13 +180,8 @@ class Algebra:
 
     def _exponential(self, exponent: sp.Expr) -> sp.Expr:
         """SymPy would later turn `exp(c*log(a))` into a power of any size. Doing so here keeps it within the limits."""
-        powers, others = [], []
-        for term in sp.Add.make_args(exponent):
-            coefficient, rest = term.as_coeff_Mul()
-            if isinstance(rest, sp.log):
-                powers.append(self.power(rest.args[0], coefficient))
-            else:
-                others.append(term)
+        logarithms, others = numbers.split_logarithms(exponent)
+        powers = [self.power(base, coefficient) for base, coefficient in logarithms]
         return self.multiply(*powers, *([sp.exp(self.add(*others), evaluate=False)] if others else []))
 
     def _combined(self, operation: Callable[..., sp.Expr], operands: Sequence[sp.Expr]) -> sp.Expr:

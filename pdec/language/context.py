@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
 import sympy as sp
 
-from pdec.errors import Diagnostic, InputError
+from pdec.errors import Diagnostic, InputError, Span
 from pdec.language.algebra import Algebra, too_deep
 from pdec.language.calculus import Calculus
 from pdec.language.facts import FactTable
@@ -40,6 +41,7 @@ class Context:
         self.extents: dict[str, Region] = {}
         self.tables: dict[str, Table] = {}
         self.warnings: dict[Diagnostic, None] = {}
+        self.origins: dict[sp.Basic, Span] = {}
         self.depth = 0
         self._open: list[str] = []
         self._done: dict[str, Any] = {}
@@ -60,11 +62,14 @@ class Context:
             cycle = " -> ".join([*self._open[self._open.index(name) :], name])
             raise InputError(f"`{name}` depends on itself: {cycle}", hint="an unknown is a `field` with an equation")
         self._open.append(name)
+        earlier = len(self.facts.known)
         try:
             with declaration.blamed():
                 yield
         finally:
             self._open.pop()
+        for built in islice(reversed(self.facts.known), len(self.facts.known) - earlier):
+            self.origins.setdefault(built, declaration.span)
 
     @contextmanager
     def reading(self, node: Node) -> Iterator[None]:

@@ -14,3 +14,12 @@ MAX_SHAPE_PARTS = 1_000  # primitives in one shape
 MAX_COMPARED_CONDITIONALS = 4  # conditionals within one comparison
 MAX_EXPRESSION_NODES = 200_000  # in one expression, with its lets and sums written out
 MAX_STEPS = 250_000  # operations in reading a spec, with its sums and functions written out
+MAX_BRANCHES = 200  # in one conditional
+
+# What the compiler takes on.
+MAX_EQUATION_NODES = 8_000  # in an equation or condition, counting each repeated part once
+MAX_DISTINCT_NODES = 25_000  # in an expression that is differentiated, counted likewise
+MAX_DERIVATIVE_NODES = 400_000  # in one derivative, written out
+MAX_SURFACES = 64  # across which a coefficient jumps
+MAX_REGIONS = 128  # that those surfaces make
+MAX_FACETS = 5_000  # of a mesh in `inside`, whose triangles are written into the module

@@ -70,6 +70,18 @@ def power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
     return rounded(base.evalf(_PRECISION) ** (exponent if exponent.is_Integer else exponent.evalf(_PRECISION)))
 
 
+def coefficient_size(product: sp.Expr) -> sp.Expr:
+    """The size of the real numbers among its factors, which SymPy would take out of a power."""
+    return abs(sp.Mul(*(factor for factor in sp.Mul.make_args(product) if factor.is_number and factor.is_real)))
+
+
+def split_logarithms(exponent: sp.Expr) -> tuple[list[tuple[sp.Expr, sp.Expr]], list[sp.Expr]]:
+    """Each term c*log(a) as (a, c), and the other terms."""
+    terms = {term: term.as_coeff_Mul() for term in sp.Add.make_args(exponent)}
+    logarithms = [(rest.args[0], coefficient) for coefficient, rest in terms.values() if isinstance(rest, sp.log)]
+    return logarithms, [term for term, (_, rest) in terms.items() if not isinstance(rest, sp.log)]
+
+
 def apply(function: Callable[..., sp.Expr], *arguments: Any) -> sp.Expr:
     """A SymPy operation on numbers. The result is exact while it stays short."""
     if function is sp.Pow:

@@ -103,6 +103,7 @@ def _read(scope: Scope, source: Source, statements: list[Node], outputs: Sequenc
         constants=tuple(context.constants),
         extents=context.extents,
         tables=context.tables,
+        origins=context.origins,
         warnings=tuple(context.warnings),
     )
 

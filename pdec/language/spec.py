@@ -158,4 +158,5 @@ class Spec:
     ansatz: tuple[Quantity, ...]  # by field; `Symbol("net")`, real unless the field is complex, is the network's output
     outputs: tuple[Quantity, ...]  # the expressions asked for beside the spec, named by their text
     settings: Mapping[str, Any]
+    origins: Mapping[sp.Basic, Span]  # the declaration in which each expression was first built, for messages
     warnings: tuple[Diagnostic, ...]

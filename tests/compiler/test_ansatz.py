@@ -104,3 +104,17 @@ def test_masks_allow_for_rounding():
     points = torch.tensor([[0, 1.999], [0.5, 2 - 1e-14], [0.5, 2 + 1e-14]], dtype=torch.float64)
     masks = [problem.functions[block["region"]["where"]](points).tolist() for block in blocks_of(problem, "condition")]
     assert masks == [[True, False, False], [False, True, True]]
+
+
+@pytest.mark.parametrize(
+    ("start", "ends", "hard"),
+    [
+        ("x*(2 - x)", "u_x(0, t) = u_x(2, t)", []),
+        ("sin(pi*x)", "u_x(0, t) = u_x(2, t)", ["start"]),
+        ("2", "-u_x(2, t) = u(2, t)^4 - 1", []),
+        ("1 + (x - 2)^2", "-u_x(2, t) = u(2, t)^4 - 1", ["start"]),
+    ],
+)
+def test_a_start_that_contradicts_a_soft_condition_at_a_corner_stays_soft(start, ends, hard):
+    text = f"space x in [0, 2]\ntime t in [0, 1]\nfield u(x, t)\nu_t = u_xx\nstart: u(x, 0) = {start}\n{ends}"
+    assert flagged(problem_of(text), "hard") == hard

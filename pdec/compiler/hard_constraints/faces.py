@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 
 import sympy as sp
 
+from pdec.compiler.nodes import rewrite
+
 
 @dataclass(frozen=True)
 class FaceCondition:
@@ -33,7 +35,7 @@ class FaceCondition:
         return sp.Add(*(c * field.diff(self.axis, k) for k, c in enumerate(self.coefficients) if c != 0))
 
     def on_face(self, expression: sp.Expr) -> sp.Expr:
-        return expression.xreplace({self.axis: self.position})
+        return rewrite(expression, {self.axis: self.position}.get)
 
 
 @dataclass(frozen=True)

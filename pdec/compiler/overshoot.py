@@ -1,0 +1,59 @@
+"""How far past its ends a table is read, as expressions that can be evaluated once there is a solution."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+
+import sympy as sp
+
+from pdec.compiler.solids import exactly
+from pdec.language.nodes import At, RangeIntegral, SpaceIntegral, TableValue
+from pdec.language.spec import Equation, Spec, Table
+
+REMEDY = "add rows to the table, or hold its argument in range with min and max"
+
+
+@dataclass(frozen=True)
+class Overshoot:
+    """The argument less the end that it has passed: zero within the table, and its mean over an integral."""
+
+    table: str
+    equation: Equation
+    expression: sp.Expr  # as written, not lowered
+
+
+def overshoots(spec: Spec) -> Iterator[Overshoot]:
+    """One for each different reading of a table in each equation."""
+
+    @cache
+    def within(node: sp.Basic) -> tuple[tuple[str, sp.Expr], ...]:
+        found = [
+            (name, _in_place(node, index, amount))
+            for index, argument in enumerate(node.args)
+            for name, amount in within(argument)
+        ]
+        if isinstance(node, TableValue):
+            name = node.args[0].name
+            found.append((name, _beyond(spec.tables[name], node.args[1])))
+        return tuple(dict.fromkeys(found))
+
+    for equation in spec.equations:
+        for name, amount in within(sp.Tuple(equation.left, equation.right)):
+            yield Overshoot(name, equation, amount)
+
+
+def _beyond(table: Table, argument: sp.Expr) -> sp.Expr:
+    first, last = exactly(table.arguments[0]), exactly(table.arguments[-1])
+    below, above = sp.Lt(argument, first, evaluate=False), sp.Gt(argument, last, evaluate=False)
+    return sp.Piecewise((argument - first, below), (argument - last, above), (0, True), evaluate=False)
+
+
+def _in_place(node: sp.Basic, index: int, amount: sp.Expr) -> sp.Expr:
+    """The amount at the points where the node reads its argument of that index."""
+    if isinstance(node, sp.Piecewise):
+        cases = [(amount if branch == index else 0, condition) for branch, (_, condition) in enumerate(node.args)]
+        return sp.Piecewise(*cases, evaluate=False)
+    if index or not isinstance(node, At | RangeIntegral | SpaceIntegral):
+        return amount
+    rest = node.args[1:]
+    return At(amount, *rest) if isinstance(node, At) else node.func(amount, *rest) / node.func(sp.S.One, *rest)
