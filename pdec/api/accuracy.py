@@ -4,9 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pdec.api.quantities import block_values, fields
+from pdec.api.quantities import fields
 from pdec.api.readings import Readings
 from pdec.api.space import Space
+from pdec.output.values import block_values
 from pdec.runtime import Approximation, Outcome
 
 _POINTS = 8192

@@ -8,12 +8,13 @@ from typing import TextIO
 
 import numpy as np
 
-from pdec.api.quantities import Columns, Quantities, real_columns
+from pdec.api.quantities import Quantities, real_columns
 from pdec.api.tabulating import Grid, fixed_axes, grid_rows, lay_grid, table_rows
 from pdec.errors import InputError
 from pdec.output.files import replacing
 from pdec.output.meshes import write_mesh
 from pdec.output.trees import add_arrays
+from pdec.output.values import Columns
 from pdec.tables import write_table
 
 MESH_SUFFIXES = (".vtu", ".vtk")

@@ -2,16 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
 
 import numpy as np
-import torch
 
 from pdec.api.problems import build, spec_of
 from pdec.api.space import Space
+from pdec.output.values import Columns, block_values, field_values
 from pdec.runtime import Approximation
-
-Columns = dict[str, np.ndarray]
 
 _CHUNK = 8192  # points at a time: a layer's activations then stay in the cache
 
@@ -37,12 +35,7 @@ class Quantities:
 
 
 def fields(approximation: Approximation, space: Space) -> Quantities:
-    @torch.no_grad()
-    def compute(points: np.ndarray) -> Columns:
-        values = approximation(as_points(approximation, points))
-        return {name: column.cpu().numpy() for name, column in by_field(approximation, values).items()}
-
-    return Quantities(space, space.axes, compute)
+    return Quantities(space, space.axes, partial(field_values, approximation))
 
 
 def expressions(approximation: Approximation, space: Space, texts: Sequence[str]) -> Quantities:
@@ -60,23 +53,6 @@ def expressions(approximation: Approximation, space: Space, texts: Sequence[str]
         return columns
 
     return Quantities(space, tuple(sorted({axis for block in blocks for axis in block["free"]})), compute)
-
-
-def block_values(approximation: Approximation, block: str, points: np.ndarray, problem: Any = None) -> Columns:
-    terms = approximation.evaluate(block, as_points(approximation, points), problem=problem)
-    return {name: values.cpu().numpy() for name, values in terms.items()}
-
-
-def as_points(approximation: Approximation, points: Any) -> torch.Tensor:
-    """A tensor of the solution's type, on its device."""
-    weight = next(approximation.parameters())
-    return torch.as_tensor(points, dtype=weight.dtype, device=weight.device)
-
-
-def by_field(approximation: Approximation, values: torch.Tensor) -> dict[str, torch.Tensor]:
-    """Split the last axis. A real field stays real beside a complex one."""
-    columns = zip(approximation.problem.manifest["fields"], values.unbind(-1), strict=True)
-    return {field["name"]: column if field.get("complex") else column.real for field, column in columns}
 
 
 def real_columns(columns: Columns) -> Columns:

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from pdec.api import quantities, reporting
 from pdec.api.exporting import SUFFIXES, Where, default_grid, write_values
 from pdec.api.problems import Problem, settings_for
-from pdec.api.quantities import Columns, Quantities, as_points, by_field
+from pdec.api.quantities import Quantities
 from pdec.api.space import ROUNDING, Space
 from pdec.api.storing import Origin, describe
 from pdec.errors import InputError
@@ -21,6 +21,7 @@ from pdec.output.claims import begun, claimed
 from pdec.output.display import as_html, as_text, verdict_rows
 from pdec.output.onnx_model import write_onnx
 from pdec.output.run_folder import RunFolder
+from pdec.output.values import Columns, as_points, by_field
 from pdec.runtime import Outcome
 
 if TYPE_CHECKING:

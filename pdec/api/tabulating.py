@@ -7,9 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from pdec.api.quantities import Columns, Quantities, real_columns
+from pdec.api.quantities import Quantities, real_columns
 from pdec.api.space import Space
 from pdec.errors import InputError, Span
+from pdec.output.values import Columns
 from pdec.tables import read_table
 
 MOST_GRID_POINTS = 10**8

@@ -19,6 +19,7 @@ from pdec.api.resuming import continued, earlier_origin
 from pdec.api.solution import PathLike, Solution
 from pdec.api.specs import leads, tell
 from pdec.api.storing import Origin, describe
+from pdec.api.table_ranges import with_tables_checked
 from pdec.errors import Diagnostic, InputError
 from pdec.output.claims import begun, claimed, has_results
 from pdec.output.display import live_progress
@@ -94,7 +95,8 @@ class _Job:
             outcome = runtime.train(
                 self.problem, settings, self.readings, net=self.net, start=self.start, state=self.state, observe=watch
             )
-            solution = Solution(with_true_errors(outcome, self.references), self.origin)
+            outcome = with_true_errors(with_tables_checked(outcome), self.references)
+            solution = Solution(outcome, self.origin)
             if folder:
                 solution.write_results(folder)
         tell(*outcome.notes)

@@ -8,18 +8,10 @@ from matplotlib.figure import Figure
 
 from pdec.geometry.frame import Array
 from pdec.output.pictures.painters import Plot, Scale
-from pdec.output.pictures.quantities import (
-    Quantities,
-    Readings,
-    errors,
-    exact_blocks,
-    field_values,
-    fields,
-    residuals,
-    signed,
-)
+from pdec.output.pictures.quantities import Quantities, Readings, errors, exact_blocks, fields, residuals, signed
 from pdec.output.pictures.sheet import Painter, sheet
 from pdec.output.pictures.views import Stage, View
+from pdec.output.values import field_values
 from pdec.runtime import Approximation
 
 Rows = list[list[Painter]]

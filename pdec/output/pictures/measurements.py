@@ -8,9 +8,10 @@ from matplotlib.figure import Figure
 
 from pdec.geometry.frame import Array
 from pdec.output.pictures.painters import Plot, Scale, thinned
-from pdec.output.pictures.quantities import Quantities, Readings, block_detail, block_values, blocks
+from pdec.output.pictures.quantities import Quantities, Readings, block_detail, blocks
 from pdec.output.pictures.sheet import Painter, label, legend, sheet
 from pdec.output.pictures.views import Stage, View
+from pdec.output.values import block_values
 from pdec.runtime import Approximation
 
 

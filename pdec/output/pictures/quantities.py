@@ -10,6 +10,7 @@ import torch
 
 from pdec.geometry.frame import Array
 from pdec.output.pictures.views import Stage, View
+from pdec.output.values import block_values, field_values
 from pdec.runtime import Approximation
 
 Readings = Mapping[str, tuple[Array, Array]]  # points (N, D) and values (N,)
@@ -44,23 +45,6 @@ class Quantities:
             image[asked] = values
             images[name] = np.where(shown & np.isfinite(image), image, np.nan).reshape(grid.shape[:-1])
         return images
-
-
-def field_values(approximation: Approximation, points: Array) -> dict[str, Array]:
-    with torch.no_grad():
-        values = approximation(_tensor(approximation, points)).cpu().numpy()
-    fields = approximation.problem.manifest["fields"]
-    return {f["name"]: column if f.get("complex") else column.real for f, column in zip(fields, values.T, strict=True)}
-
-
-def block_values(approximation: Approximation, block: str, points: Array) -> dict[str, Array]:
-    terms = approximation.evaluate(block, _tensor(approximation, points))
-    return {name: values.detach().cpu().numpy() for name, values in terms.items()}
-
-
-def _tensor(approximation: Approximation, points: Array) -> torch.Tensor:
-    like = next(approximation.parameters())
-    return torch.as_tensor(points, dtype=like.dtype, device=like.device)
 
 
 def blocks(problem: Any, *kinds: str) -> list[dict[str, Any]]:

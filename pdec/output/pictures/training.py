@@ -12,9 +12,10 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from pdec.geometry.frame import Array
 from pdec.output.pictures.painters import thinned
-from pdec.output.pictures.quantities import block_values, exact_blocks
+from pdec.output.pictures.quantities import exact_blocks
 from pdec.output.pictures.sheet import colour_bar, label, legend, sheet
 from pdec.output.pictures.views import Stage, View
+from pdec.output.values import block_values
 from pdec.runtime import Outcome
 
 History = Sequence[Mapping[str, Any]]

@@ -1,0 +1,39 @@
+"""A trained solution's fields and blocks at given points."""
+
+from typing import Any
+
+import numpy as np
+import torch
+
+from pdec.runtime import Approximation
+
+Columns = dict[str, np.ndarray]
+
+
+@torch.no_grad()
+def field_values(approximation: Approximation, points: np.ndarray) -> Columns:
+    return _arrays(by_field(approximation, approximation(as_points(approximation, points))))
+
+
+def block_values(
+    approximation: Approximation, block: str, points: np.ndarray, problem: Any = None, normals: np.ndarray | None = None
+) -> Columns:
+    """A block of the solution's own problem, or of that `problem` compiled again with outputs."""
+    directions = None if normals is None else as_points(approximation, normals)
+    return _arrays(approximation.evaluate(block, as_points(approximation, points), directions, problem=problem))
+
+
+def as_points(approximation: Approximation, points: Any) -> torch.Tensor:
+    """A tensor of the solution's type, on its device."""
+    weight = next(approximation.parameters())
+    return torch.as_tensor(points, dtype=weight.dtype, device=weight.device)
+
+
+def by_field(approximation: Approximation, values: torch.Tensor) -> dict[str, torch.Tensor]:
+    """Split the last axis. A real field stays real beside a complex one."""
+    columns = zip(approximation.problem.manifest["fields"], values.unbind(-1), strict=True)
+    return {field["name"]: column if field.get("complex") else column.real for field, column in columns}
+
+
+def _arrays(tensors: dict[str, torch.Tensor]) -> Columns:
+    return {name: values.numpy(force=True) for name, values in tensors.items()}
