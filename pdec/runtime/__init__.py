@@ -2,6 +2,7 @@
 
 from pdec.runtime.approximation import Approximation
 from pdec.runtime.batches import sample
-from pdec.runtime.training import Outcome, Progress, train
+from pdec.runtime.results import Outcome, Progress
+from pdec.runtime.training import train
 
 __all__ = ["Approximation", "Outcome", "Progress", "sample", "train"]

@@ -7,13 +7,11 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from pdec.errors import InputError
 from pdec.runtime.model import Model, Problem, derivatives, variant
-from pdec.runtime.networks import UserNetwork
 from pdec.runtime.records import Tree, from_tree, to_tree
 from pdec.runtime.rows import Block, Points, PointSet, Term
-from pdec.runtime.shaping import UserNet, user_networks
 from pdec.runtime.task import Task
+from pdec.runtime.user_networks import UserNet, with_user_net
 from pdec.settings import Settings
 
 _CHUNK = 16_384
@@ -96,15 +94,3 @@ class Approximation(nn.Module):
         seams = points.new_tensor([model.window[0] for model in self._models[1:] if model.window])
         windows = (points[:, time, None] >= seams).sum(1)
         return [(windows == index).nonzero()[:, 0] for index in range(len(self._models))]
-
-
-def with_user_net(problem: Problem, model: Model, net: UserNet | None) -> Model:
-    """A stored model, joined again to the user's module if it was trained with one."""
-    if not isinstance(model.networks[0], UserNetwork):
-        return model
-    if net is None:
-        raise InputError("this run was trained with a network of your own", hint="pass the same kind of network as net=")
-    networks = user_networks(problem, net, model.theta)
-    if [network.count for network in networks] != [network.count for network in model.networks]:
-        raise InputError("`net` has another number of weights than the network that this run was trained with")
-    return replace(model, networks=networks)

@@ -1,24 +1,33 @@
 """Multipliers that make every term's rows a relative error, whatever the spec's units."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from pdec.runtime.lab import X
 from pdec.runtime.model import Model
 from pdec.runtime.objective import term_key
 from pdec.runtime.records import record
 from pdec.runtime.rows import Block, Linearized, PointSet, Term
 from pdec.runtime.scene import Scene, given_gradient_weight
 
-VALUE_EMPHASIS = X("value", 10.0)  # errors in values and in the starting state spread over the whole domain
-_GRADIENT_PART = X("gpart", 0.1)
+VALUE_EMPHASIS = 10.0  # errors in values and in the starting state spread over the whole domain
+_GRADIENT_PART = 0.1
 
 
 @record
+@dataclass(frozen=True)
+class Balance:
+    """`multipliers` and `anchors`, the terms that fix a value or the starting state, are by `term_key`."""
+
+    multipliers: dict[str, Tensor] = field(default_factory=dict)
+    anchors: list[str] = field(default_factory=list)
+    readings: float = 1.0  # a factor on the readings' rows
+    smoothness: float = 1e-3  # and, relative to those, on the smoothness of unknown functions
+
+
 @dataclass(frozen=True)
 class Size:
     """A term's sensitivity to the network in each material, its mean square, and whether it fixes a value."""
@@ -28,16 +37,15 @@ class Size:
     fixes_value: bool
 
 
-@record
-@dataclass
-class Trust:
-    """Factors on the readings' rows and, relative to those, on the smoothness of unknown functions."""
+def rebalanced(scene: Scene, sets: list[PointSet], model: Model, counts: dict[str, int], old: Balance) -> Balance:
+    """`counts` are each block's training points."""
+    sizes = _measure(scene, sets, model)
+    terms = [(block, term_key(block, term)) for block in scene.blocks.values() for term in block.terms]
+    anchors = [key for block, key in terms if scene.task.scaled and _anchors(scene, block, sizes[key])]
+    return replace(old, multipliers=_multipliers(scene, sizes, counts, old), anchors=anchors)
 
-    readings: float = 1.0
-    smoothness: float = X("smooth", 1e-3)
 
-
-def measure(scene: Scene, sets: list[PointSet], model: Model) -> dict[str, Size]:
+def _measure(scene: Scene, sets: list[PointSet], model: Model) -> dict[str, Size]:
     sizes = {}
     for points in sets:
         weights = points.points.weights
@@ -45,10 +53,10 @@ def measure(scene: Scene, sets: list[PointSet], model: Model) -> dict[str, Size]
             values, by_order = points.values(model), None
         else:
             linear = points.linearize(model)
-            values, by_order = linear.values, _sensitivities(scene, points, linear)
+            values, by_order = linear.values, _sensitivities(scene, points, linear) * points.tempering**2
         for term in points.block.terms:
             rows = [i for i, other in enumerate(points.terms) if other is term]
-            square = float(values[rows].square().sum(0) @ weights)
+            square = float((values * points.tempering)[rows].square().sum(0) @ weights)
             if by_order is None:
                 sizes[term_key(points.block, term)] = Size(weights[:0], square, False)
                 continue
@@ -58,13 +66,11 @@ def measure(scene: Scene, sets: list[PointSet], model: Model) -> dict[str, Size]
     return sizes
 
 
-def multipliers(scene: Scene, sizes: dict[str, Size], counts: dict[str, int], trust: Trust) -> dict[str, Tensor]:
+def _multipliers(scene: Scene, sizes: dict[str, Size], counts: dict[str, int], trust: Balance) -> dict[str, Tensor]:
     found: dict[str, Tensor] = {}
     for block in sorted(scene.blocks.values(), key=lambda block: block.kind == "gradient"):
         for term in block.terms:
             key = term_key(block, term)
-            if key not in sizes:
-                continue
             if block.kind == "gradient":
                 parent = f"{block.of}/{term.of}"
                 weight = _gradient_weight(scene, block, term, sizes[parent].square, sizes[key].square, counts)
@@ -78,18 +84,18 @@ def multipliers(scene: Scene, sizes: dict[str, Size], counts: dict[str, int], tr
     return found
 
 
-def anchors(scene: Scene, block: Block, size: Size) -> bool:
+def _anchors(scene: Scene, block: Block, size: Size) -> bool:
     """Whether a term fixes a value or the starting state."""
     at_one_time = any(axis == scene.task.time for axis, _ in (block.region or {}).get("pins", []))
     return block.kind in ("condition", "handover", "interface") and (size.fixes_value or at_one_time)
 
 
-def _emphasis(scene: Scene, block: Block, size: Size, trust: Trust) -> float:
+def _emphasis(scene: Scene, block: Block, size: Size, trust: Balance) -> float:
     if block.kind == "data":
         return trust.readings
     if block.kind == "smoothness":
         return trust.readings * trust.smoothness
-    return VALUE_EMPHASIS if anchors(scene, block, size) or block.kind == "interface" else 1.0
+    return VALUE_EMPHASIS if _anchors(scene, block, size) or block.kind == "interface" else 1.0
 
 
 def _noisy_readings(scene: Scene, found: dict[str, Tensor]) -> dict[str, Tensor]:
@@ -112,16 +118,15 @@ def _gradient_weight(
     if given is not None:
         return given
     along = counts[block.of] ** (1 / max(scene.regions[block.of].dimension, 1))
-    cap = X("cap", 1.0) * float((scene.high - scene.low)[term.axis] / along) ** 2 / 12
+    cap = float((scene.high - scene.low)[term.axis] / along) ** 2 / 12
     return min(cap, _GRADIENT_PART * residual / slope) if slope > 0 else cap
 
 
 def _sensitivities(scene: Scene, points: PointSet, linear: Linearized) -> Tensor:
     """Squared derivatives of rows by the networks' values and by their derivatives on [-1, 1]: `(2, rows, N)`."""
-    half = (scene.high - scene.low) / 2
     total = linear.values.new_zeros(2, *linear.values.shape)
     for site, adjoints in zip(points.sites, linear.adjoints, strict=True):
-        lengths = scene.task.tensor([np.prod(half[list(axes)]) for axes in site.channels.axes])
+        lengths = scene.task.tensor([np.prod(scene.half_widths[list(axes)]) for axes in site.channels.axes])
         for adjoint in adjoints:
             over_nodes = adjoint.unflatten(2, (-1, len(points.points))).abs().sum(2)
             squares = (over_nodes / lengths[:, None, None]).square().sum(-1)

@@ -8,15 +8,16 @@ import torch
 from scipy.spatial import KDTree
 from torch import Tensor
 
-from pdec.runtime.lab import X
 from pdec.runtime.rows import Block, Points
 from pdec.runtime.scene import Scene
+from pdec.runtime.task import Task
 
-CROWD = X("crowd", 0.3)  # share of the points drawn toward faces and holes, where layers and corners are
-_GRADIENT_SHARE = X("share", 0.25)
+CROWD = 0.3  # share of the points drawn toward faces and holes, where layers and corners are
+_GRADIENT_SHARE = 0.25
 _NEIGHBOURS = 6
+_FEW = 200
 GOLDEN = (math.sqrt(5) - 1) / 2
-_INTERIOR = {1: X("n1", 96), 2: X("n2", 500), 3: X("n3", 1000)}
+_INTERIOR = {1: 96, 2: 500, 3: 1000}
 _BOUNDARY = {1: 60, 2: 250}
 
 
@@ -38,7 +39,9 @@ def starting_points(scene: Scene, rng: np.random.Generator, factor: int = 1) -> 
     settings = scene.task.settings
     crowd = CROWD if scene.task.scaled and settings.sampler is None else 0.0
     return {
-        name: scene.draw(region, factor * starting_count(scene, scene.blocks[name]), rng, crowd, settings.sampler or "sobol")
+        name: scene.draw(
+            region, factor * starting_count(scene, scene.blocks[name]), rng, crowd, settings.sampler or "sobol"
+        )
         for name, region in scene.regions.items()
     }
 
@@ -54,7 +57,19 @@ def points_of(scene: Scene, block: Block, points: dict[str, Points]) -> Points:
     parent = points[block.of]
     # Multiples of the golden ratio pick evenly from points in any order, and keep their picks as points are added.
     places = torch.arange(len(parent), device=task.device, dtype=torch.float32) * GOLDEN % 1
-    return parent.take(places < (task.settings.gradient_share or _GRADIENT_SHARE))
+    return parent.take(places < gradient_share(task))
+
+
+def gradient_share(task: Task) -> float:
+    return task.settings.gradient_share or _GRADIENT_SHARE
+
+
+def some(points: Points, share: float, rng: np.random.Generator) -> Points:
+    """A random share of the points; a small set is kept whole."""
+    count = max(math.ceil(share * len(points)), _FEW)
+    if count >= len(points):
+        return points
+    return points.take(torch.as_tensor(rng.choice(len(points), count, replace=False), device=points.at.device))
 
 
 def worst(fresh: Points, sizes: Tensor, count: int) -> Points:
@@ -84,5 +99,5 @@ def _cell_weights(scene: Scene, dimension: int, at: Tensor) -> Tensor:
         return Points.evenly(at).weights
     unit = scene.unit(at)
     reach = KDTree(unit).query(unit, [_NEIGHBOURS + 1])[0][:, 0]
-    volumes = scene.task.tensor(reach ** (dimension * X("volume", 1.0)))
+    volumes = scene.task.tensor(reach**dimension)
     return volumes / volumes.sum()

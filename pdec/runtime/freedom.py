@@ -10,7 +10,6 @@ import torch
 from torch import Tensor
 
 from pdec.runtime.collocation import GOLDEN
-from pdec.runtime.lab import X, log
 from pdec.runtime.least_squares import LeastSquares
 from pdec.runtime.model import Model, linear_change
 from pdec.runtime.objective import Objective, term_key
@@ -20,7 +19,7 @@ from pdec.runtime.scene import Scene
 
 _POINTS = 96
 _FIRMER = 1e4  # the second damping over the first
-_OPEN_GROWTH = X("open", 15.0)
+_OPEN_GROWTH = 15.0
 _OPEN_GAIN = 3e3
 _NEGLIGIBLE = 0.05
 _SOON = 1e-2
@@ -65,7 +64,6 @@ class Watched:
         for owner in self.owners.unique().tolist():
             own = self.owners == owner
             gain, firm_gain = (float(matrix[own][:, own].norm()) ** 0.5 for matrix in (loose, firm))
-            log(f"      gain {owner}: {gain:.3g} growth {gain / (firm_gain or 1):.3g}")
             if gain > _OPEN_GAIN and gain > _OPEN_GROWTH * firm_gain:
                 free.append(owner)
         if not free:

@@ -7,14 +7,14 @@ kernel, whose working memory stays in the processor's cache however many points 
 import math
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from itertools import chain
 
 import torch
 from torch import Tensor
 
+from pdec.runtime.cores import CORES, pool
 from pdec.runtime.model import Model, engine
 from pdec.runtime.networks import Perceptron, Tape
 from pdec.runtime.rows import PointSet
@@ -24,7 +24,6 @@ Kernel = Callable[..., Sequence[Tensor]]
 
 _PIECE = 256
 _LEAST_PIECE = 16
-_THREADS = torch.get_num_threads()  # read before training hands the cores to BLAS
 _OPTIONS = {"cpp_wrapper": True, "compile_threads": 1, "cpp.threads": 1, "size_asserts": False}
 _kernels: dict[str, Kernel] = {}
 
@@ -40,10 +39,10 @@ class Fused:
         if not (_plain_networks(model) and all(_plain_terms(points) for points, _ in sets)):
             raise CannotFuse
         self.calls = [call for points, factors in _merged(sets) for call in _calls(points, factors, model)]
-        self.threads = min(_THREADS, sum(len(points.points) for points, _ in sets) // (2 * _PIECE))
+        self.threads = min(CORES, sum(len(points.points) for points, _ in sets) // (2 * _PIECE))
 
     def __call__(self, theta: Tensor) -> tuple[Tensor, Tensor]:
-        each = _pool().map if self.threads > 1 else map
+        each = pool().map if self.threads > 1 else map
         found = each(lambda call: call(theta)[0], self.calls)
         total = next(found)
         for part in found:  # always in this order, so that the sum does not depend on the threads
@@ -57,11 +56,6 @@ def _plain_networks(model: Model) -> bool:
 
 def _plain_terms(points: PointSet) -> bool:
     return all(site.affine and not site.lift.is_complex() for site in points.sites)
-
-
-@cache
-def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(_THREADS, initializer=torch.set_num_threads, initargs=(1,))
 
 
 def _merged(sets: list[Weighted]) -> list[Weighted]:

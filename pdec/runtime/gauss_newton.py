@@ -7,7 +7,6 @@ from typing import ClassVar
 import torch
 from torch import Tensor
 
-from pdec.runtime.lab import X
 from pdec.runtime.least_squares import LeastSquares
 from pdec.runtime.model import Model
 from pdec.runtime.networks import Perceptron
@@ -15,65 +14,72 @@ from pdec.runtime.objective import Objective
 from pdec.runtime.records import record
 
 _TRIES = 12
+_AS_PROMISED = 0.85  # a step that gains this share of what the linear model promised earns much less damping
+_AFTER_GOOD, _AFTER_FAIR, _AFTER_FAILURE = 1 / 4, 1 / 1.3, 2.5  # factors on the damping
+_BENDS = 3
+_WORTH_BENDING = 0.9  # bending goes on while it brings the loss below this share
+_MOST_BEND = 0.6  # of the straight step's length
 _MOST_REACH = 1e4
 
 
 @record
 @dataclass
 class GaussNewton:
-    """Levenberg-Marquardt, with each step bent along the valley by solving again for what it did not foresee."""
-
     batches: ClassVar[bool] = True
-    damping: float = X("damping", 0.03)
-    space: Tensor | None = field(default=None, metadata={"stored": False})
+    damping: float = 0.03
+    jacobian: Tensor | None = field(default=None, metadata={"stored": False})  # kept for its memory
     rows: Tensor | None = field(default=None, metadata={"stored": False})  # where the last step ended
 
     def step(self, objective: Objective, model: Model) -> tuple[Model, float]:
-        rows, self.space = objective.linearize(model, self.space)
+        """The model after one step, which is the same model if no finite step lowers the loss, and its loss."""
+        rows, self.jacobian = objective.linearize(model, self.jacobian)
         loss, self.rows = float(rows @ rows), rows
-        reach = _reach(model, self.space)
-        system = LeastSquares(self.space)
+        reach = _stretch_biases(model, self.jacobian)
+        system = LeastSquares(self.jacobian)
         if not math.isfinite(loss + system.least_damping):
             return model, math.nan
+        damping = self.damping
         for _ in range(_TRIES):
-            self.damping = system.factor(self.damping)
-            change, found = self._bent_step(objective, model, system, rows, reach)
+            damping = system.factor(damping)
+            change, found = _bent_step(objective, model, system, rows, reach)
             if (reached := float(found @ found)) < loss:
+                promised = loss - float((rows + self.jacobian @ change).square().sum())
+                self.damping = damping * (_AFTER_GOOD if loss - reached > _AS_PROMISED * promised else _AFTER_FAIR)
                 self.rows = found
-                promised = loss - float((rows + self.space @ change).square().sum())
-                self.damping /= X("down", 4.0) if loss - reached > X("rho", 0.85) * promised else X("down2", 1.3)
                 return model.at(model.theta + reach * change), reached
-            self.damping *= X("up", 2.5)
-        self.damping /= X("up", 2.5) ** (_TRIES - 1)
+            damping *= _AFTER_FAILURE
+        self.damping *= _AFTER_FAILURE
         return model, loss
 
-    @staticmethod
-    def _bent_step(objective: Objective, model: Model, system: LeastSquares, rows: Tensor, reach: Tensor) -> tuple[Tensor, Tensor]:
-        change = best = straight = -system.solve(rows)
-        least, best_rows = math.inf, rows
-        for bends in range(X("bends", 3) + 1):
-            found = objective.rows(model.at(model.theta + reach * change))
-            loss = float(found @ found)
-            if not loss < least:
-                break
-            best, best_rows, least, gain = change, found, loss, loss / least
-            if bends == X("bends", 3) or gain > X("gain", 0.9):
-                break
-            change = -system.solve(found - system.jacobian @ change)
-            if (change - straight).norm() > X("alpha", 0.6) * straight.norm():
-                break
-        return best, best_rows
+
+def _bent_step(
+    objective: Objective, model: Model, system: LeastSquares, rows: Tensor, reach: Tensor
+) -> tuple[Tensor, Tensor]:
+    """A step and the rows at its end. Solving again for what the linear model missed bends it along the valley.
+
+    The first bend is geodesic acceleration. Each costs one evaluation, far less than a new Gram matrix.
+    """
+    change = best = straight = -system.solve(rows)
+    least, best_rows = math.inf, rows
+    for bends in range(_BENDS + 1):
+        found = objective.rows(model.at(model.theta + reach * change))
+        loss, before = float(found @ found), least
+        if loss < least:
+            best, best_rows, least = change, found, loss
+        if bends == _BENDS or not loss < _WORTH_BENDING * before:
+            break
+        change = -system.solve(found - system.jacobian @ change)
+        if (change - straight).norm() > _MOST_BEND * straight.norm():
+            break
+    return best, best_rows
 
 
-def _reach(model: Model, jacobian: Tensor) -> Tensor:
-    """Stretch weak columns of the outputs' biases, in place. Rows are linear in those, so they need no damping."""
+def _stretch_biases(model: Model, jacobian: Tensor) -> Tensor:
+    """Stretch weak columns of the outputs' biases, in place, and return the factors. A level needs no damping."""
     reach = torch.ones_like(model.theta)
     for network, span in zip(model.networks, model.spans, strict=True):
         if isinstance(network, Perceptron):
             biases = slice(span.stop - len(network.outputs), span.stop)
             reach[biases] = (1 / jacobian[:, biases].norm(dim=0)).clamp(1, _MOST_REACH)
-            if X("kappa", 0):
-                biases = slice(span.stop - len(network.outputs) * (1 + network.hidden[-1]), span.stop)
-                reach[biases] *= X("kappa", 0)
             jacobian[:, biases] *= reach[biases]
     return reach

@@ -40,6 +40,11 @@ class Model:
         return sum(network.count for network in self.networks)
 
     @property
+    def own(self) -> bool:
+        """Whether the networks are pdec's, which it may reshape."""
+        return all(isinstance(network, Perceptron) for network in self.networks)
+
+    @property
     def variables(self) -> Tensor:
         return self.theta[self.weight_count :]
 
@@ -96,6 +101,19 @@ class Model:
         raw = [engine(self, net).jet(self.theta[span], jet[..., net.features], channels) for net, span in pairs]
         outputs = self.outputs_from(raw)
         return torch.stack([outputs[channels.index[tuple(axes)], :, output] for output, axes in reads], -1)
+
+
+def wiring(problem: Problem, owners: list[int]) -> tuple[list[int], list[int]]:
+    """The features and outputs of a network for these fields, which have the same coordinates."""
+    manifest = problem.manifest
+    features = [i for i, axis in enumerate(manifest["features"]) if axis in manifest["fields"][owners[0]]["axes"]]
+    return features, [i for i, entry in enumerate(manifest["layout"]["outputs"]) if entry["field"] in owners]
+
+
+def shaped_fields(problem: Problem, hard: bool) -> list[int]:
+    """The fields whose level is set by an ansatz, so that their outputs have no offset of their own."""
+    layout = problem.manifest["layout"]
+    return [*layout.get("given", []), *(layout.get("lifted", []) if hard else [])]
 
 
 def linear_change(model: Model, step: Tensor, function: Callable[[Model], Tensor]) -> Tensor:

@@ -19,7 +19,8 @@ def term_key(block: Block, term: Term) -> str:
 
 def row_multipliers(points: PointSet, multipliers: Multipliers) -> Tensor:
     """`(rows, N)`"""
-    return torch.stack([multipliers[term_key(points.block, term)] for term in points.terms])[:, points.regions]
+    by_material = torch.stack([multipliers[term_key(points.block, term)] for term in points.terms])
+    return by_material[:, points.regions] * points.tempering
 
 
 class Objective:

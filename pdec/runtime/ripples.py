@@ -19,7 +19,7 @@ _SPREAD = 0.55  # a residual whose mean is this share of its root mean square fi
 
 @dataclass(frozen=True)
 class Ripples:
-    """`frequencies` are by feature, in radians a unit of it. `centres`, as features, are where the residual is large."""
+    """`frequencies` are in radians a unit of each feature. `centres`, as features, are where the residual is large."""
 
     frequencies: np.ndarray
     centres: np.ndarray
@@ -38,7 +38,7 @@ def ripples(bench: Bench, rng: np.random.Generator) -> Ripples | None:
 
     def rows(at: Tensor) -> Tensor:
         bound = scene.bind(block, replace(points, at=at), bench.stage.level)
-        return bound.values(bench.stage.model) * row_multipliers(bound, bench.stage.multipliers)
+        return bound.values(bench.stage.model) * row_multipliers(bound, bench.stage.balance.multipliers)
 
     here, by_axis = rows(points.at), np.zeros(len(scene.low))
     for axis in (block.region or {})["free"]:
@@ -46,7 +46,9 @@ def ripples(bench: Bench, rng: np.random.Generator) -> Ripples | None:
         moved[:, axis] += _STEP * float(scene.high[axis] - scene.low[axis])
         slopes = (rows(moved) - here).nan_to_num(0, 0, 0).square().sum(0)
         per_radian = np.pi if scene.task.coordinates[axis].get("periodic") else 1
-        by_axis[axis] = (float(slopes.clamp(max=torch.quantile(slopes, 0.998)) @ points.weights) / square) ** 0.5 / (2 * _STEP * per_radian)
+        by_axis[axis] = (float(slopes.clamp(max=torch.quantile(slopes, 0.998)) @ points.weights) / square) ** 0.5 / (
+            2 * _STEP * per_radian
+        )
     centres = scene.problem.features(collocation.redrawn(points, sizes**4, 128, rng, evenness=0).at)
     everywhere = float(sizes @ points.weights) > _SPREAD * square**0.5
     return Ripples(by_axis[scene.task.manifest["features"]], centres.cpu().numpy(), everywhere)

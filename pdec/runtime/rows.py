@@ -17,6 +17,7 @@ from pdec.runtime.records import record
 from pdec.runtime.sites import Need, Site, active_outputs
 
 Rules = Mapping[str, Mapping[str, Tensor]]  # quadrature rules by name
+Supply = Callable[[int, Tensor, Need], Tensor]  # from a site's number and points, a derivative there
 
 
 @dataclass(frozen=True)
@@ -94,8 +95,11 @@ class PointSet:
             ones = torch.ones_like(at[..., 0])
             return torch.complex(ones, ones) if problem.manifest["fields"][need[0]].get("complex") else ones
 
-        guesses = {entry["name"]: points.at.new_tensor(entry["guess"]) for entry in problem.manifest.get("inferred", [])}
-        traced = self._call(note, guesses)
+        self.tempering: Tensor | float = 1.0  # a factor on each row, where a coefficient is very uneven
+        self._guesses = {
+            entry["name"]: points.at.new_tensor(entry["guess"]) for entry in problem.manifest.get("inferred", [])
+        }
+        traced = self._call(note, self._guesses)
         self.sites = [Site(problem, hard, at, list(wanted)) for at, wanted in zip(places, needs, strict=True)]
         self.target = block.target(points.at) if block.target else None
         if points.readings is not None:
@@ -117,6 +121,10 @@ class PointSet:
     def rows_from(self, model: Model, jets: list[list[Tensor]], variables: Tensor) -> Tensor:
         return self._rows(self._evaluate(model, jets, variables))
 
+    def supplied_rows(self, supply: Supply) -> Tensor:
+        """The rows for any values of the derivatives, with the constants at their guesses."""
+        return self._rows(self._call(supply, self._guesses))
+
     def linearize(self, model: Model) -> Linearized:
         tapes: list[list[Tape]] = [[[] for _ in model.networks] for _ in self.sites]
         jets = [site.jets(model, tape) for site, tape in zip(self.sites, tapes, strict=True)]
@@ -125,7 +133,7 @@ class PointSet:
         with torch.enable_grad():
             values = self.rows_from(model, jets, variables)
             # A row depends on its own point alone, so one backward pass serves all the rows of a term.
-            by_row = [_gradients(row.sum(), leaves) for row in values]
+            by_row = [gradients(row.sum(), leaves) for row in values]
         *flat, by_constants = (torch.stack(column) for column in zip(*by_row, strict=True))
         count = len(model.networks)
         adjoints = [flat[i : i + count] for i in range(0, len(flat), count)]
@@ -148,7 +156,7 @@ class PointSet:
             values |= {need: values[need] * boost for need, boost in self.block.boosts.items() if need in values}
         return self._call(lambda site, _, need: found[site][need], inferred)
 
-    def _call(self, supply: Callable[[int, Tensor, Need], Tensor], inferred: dict[str, Tensor]) -> list[Tensor]:
+    def _call(self, supply: Supply, inferred: dict[str, Tensor]) -> list[Tensor]:
         """Run the generated code. Sites are numbered in the order in which it first reads them."""
         seen: dict[int, tuple[int, Any]] = {}
 
@@ -166,7 +174,7 @@ class PointSet:
         return torch.stack([part for v in values for part in ((v.real, v.imag) if v.is_complex() else (v,))])
 
 
-def _gradients(total: Tensor, leaves: list[Tensor]) -> list[Tensor]:
+def gradients(total: Tensor, leaves: list[Tensor]) -> list[Tensor]:
     found = torch.autograd.grad(total, leaves, retain_graph=True, allow_unused=True) if total.requires_grad else []
     pairs = zip(found or [None] * len(leaves), leaves, strict=True)
     return [torch.zeros_like(leaf) if value is None else value for value, leaf in pairs]

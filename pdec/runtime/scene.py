@@ -10,14 +10,14 @@ import torch
 from torch import Tensor
 
 from pdec.errors import InputError
-from pdec.runtime.lab import X
 from pdec.runtime.model import Model, Problem, variant
 from pdec.runtime.rows import Block, Points, PointSet, Term
 from pdec.runtime.task import Task
 from pdec.runtime.taylor import Axes
+from pdec.runtime.tempering import ceilings, tempering
 
 SAMPLED = ("equation", "condition", "interface")
-SMOOTHNESS_ORDER = X("order", 3)
+SMOOTHNESS_ORDER = 3
 
 
 class Scene:
@@ -27,6 +27,8 @@ class Scene:
         self.task, self.window, self.hard, self.previous = task, model.window, model.hard, previous
         self.problem = variant(task.problem, model)
         self.low, self.high = task.bounds(model.window)
+        self.half_widths = (self.high - self.low) / 2
+        self._ceilings: dict[str, Tensor | None] = {}
         self.regions: dict[str, Any] = {}
         self.blocks: dict[str, Block] = {}
         for entry in task.manifest["blocks"]:
@@ -36,14 +38,22 @@ class Scene:
             self._include(self._handover(previous))
         self._include(self.smoothness(SMOOTHNESS_ORDER))
         self._posed = self.blocks
+        for block in self.of_kind("equation", "gradient") if task.scaled else ():
+            sample = self.draw(self.regions[block.of or block.name], 256, np.random.default_rng(0), 0.1)
+            self._ceilings[block.name] = ceilings(self.bind(block, sample, 0), self.half_widths)
 
     def bind(self, block: Block, points: Points, level: int) -> PointSet:
-        return PointSet(self.problem, self.hard, block, points, self.task.rules(level))
+        bound = PointSet(self.problem, self.hard, block, points, self.task.rules(level))
+        if (ceiling := self._ceilings.get(block.name)) is not None:
+            bound.tempering = tempering(bound, self.half_widths, ceiling)
+        return bound
 
     def draw(self, region: Any, count: int, rng: np.random.Generator, crowd: float, sampler: str = "sobol") -> Points:
         sample = region.sample(count, rng, sampler, crowd)
         normals = None if sample.normals is None else self.task.tensor(sample.normals)
-        return replace(Points.evenly(self.task.tensor(sample.points), normals), weights=self.task.tensor(sample.weights))
+        return replace(
+            Points.evenly(self.task.tensor(sample.points), normals), weights=self.task.tensor(sample.weights)
+        )
 
     @cached_property
     def everywhere(self) -> Any:
@@ -70,7 +80,9 @@ class Scene:
     def of_kind(self, *kinds: str) -> list[Block]:
         return [block for block in self.blocks.values() if block.kind in kinds]
 
-    def derivative_block(self, name: str, wanted: list[tuple[int, Axes]], region: Mapping[str, Any], names: list[str] | None = None) -> Block:
+    def derivative_block(
+        self, name: str, wanted: list[tuple[int, Axes]], region: Mapping[str, Any], names: list[str] | None = None
+    ) -> Block:
         """A block whose terms are plain derivatives of fields."""
         fields, coordinates = self.task.manifest["fields"], self.task.coordinates
         names = names or ["_".join([fields[f]["name"], *(coordinates[i]["name"] for i in axes)]) for f, axes in wanted]

@@ -13,23 +13,23 @@ from pdec.errors import InputError
 from pdec.runtime import collocation, shaping
 from pdec.runtime.approximation import Approximation
 from pdec.runtime.assessment import Solved
-from pdec.runtime.lab import X, log
-from pdec.runtime.model import Model, derivatives
-from pdec.runtime.networks import Perceptron
-from pdec.runtime.objective import Objective, term_key
 from pdec.runtime.gauss_newton import GaussNewton
+from pdec.runtime.model import Model, derivatives
+from pdec.runtime.objective import Objective, term_key
 from pdec.runtime.plan import first_optimizer
 from pdec.runtime.ripples import ripples
 from pdec.runtime.rows import PointSet
 from pdec.runtime.scene import Scene
 from pdec.runtime.sites import active_outputs
-from pdec.runtime.stage import Bench, Stage
+from pdec.runtime.sizing import rescaled
+from pdec.runtime.stage import CHUNK, Bench, Stage
 from pdec.runtime.task import Task
 
-_FAST = X("fast", 10.0)  # radians on half the box
+_FAST = 10.0  # radians on half the box
 _WAVE_ATTEMPTS = (2, 3)
 _HUGE_BOOST = 1e12
-_FITTING_STEPS = 20
+_FITTING_STEPS, _FITTED = 20, 1e-3
+_NEAR_LEAST = 1.5
 _SCAN = [10 ** (half_decades / 2) for half_decades in sorted(range(-36, 37), key=abs)]
 
 
@@ -39,11 +39,12 @@ def new_bench(task: Task, model: Model, previous: Solved | None, rng: np.random.
     return Bench(task, stage, previous, scene)
 
 
-def prepare(bench: Bench, start: Approximation | None, attempt: int, rng: np.random.Generator) -> None:
-    """Bring a first window to its starting point. Later attempts look for the constants elsewhere."""
-    task, stage = bench.task, bench.stage
+def first_bench(task: Task, model: Model, start: Approximation | None, attempt: int, rng: np.random.Generator) -> Bench:
+    """The first window at its starting point. Later attempts ease thin layers, try waves, or move the constants."""
+    bench = new_bench(task, model, None, rng)
+    stage = bench.stage
     guess = next((entry for entry in task.manifest["blocks"] if entry["kind"] == "guess"), None)
-    if start is None and _adaptable(bench):
+    if start is None and bench.adaptable:
         make_finite(bench, rng)
         _tune_first_layer(bench, attempt, rng)
     if start is not None and not attempt:
@@ -53,23 +54,28 @@ def prepare(bench: Bench, start: Approximation | None, attempt: int, rng: np.ran
         inferred = {entry["name"]: task.tensor(entry["guess"]) for entry in task.inferred}
         _fit_values(bench, lambda at: function(derivatives(task.problem.Derivatives, None, at, inferred=inferred)), rng)
     make_finite(bench, rng)
-    if start is None and guess is None and task.scaled and bench.scene.of_kind("interface"):
+    if start is None and guess is None and bench.adaptable and bench.scene.of_kind("interface"):
         _scale_materials(bench, rng)
-    if attempt and attempt not in _WAVE_ATTEMPTS and not task.readings and _adaptable(bench):
+    if attempt and attempt not in _WAVE_ATTEMPTS and not task.readings and bench.adaptable:
         _ease_layers(bench, rng)
-    if task.readings and task.inferred and start is None and task.scaled and isinstance(stage.optimizer, GaussNewton):
-        _fit(bench, [points for points in bench.sets() if points.block.kind in ("data", "condition")], stage.multipliers)
+    if task.readings and task.inferred and start is None and task.scaled and stage.second_order:
+        _fit(
+            bench,
+            [points for points in bench.sets() if points.block.kind in ("data", "condition")],
+            stage.balance.multipliers,
+        )
         _scan_constants(bench)
         if attempt:
             for entry in task.inferred:
                 stage.model = _moved(bench, entry, math.exp(rng.normal(0, attempt * 1.5)))
         make_finite(bench, rng)
+    return bench
 
 
 def make_finite(bench: Bench, rng: np.random.Generator) -> None:
     """Balance the terms, first moving the fields off any pole or branch cut that they start on."""
     stage, first = bench.stage, bench.stage.model
-    sets = bench.sets() if all(len(points) <= 50_000 for points in stage.points.values()) else bench.batch(0.01, rng)
+    sets = bench.batch(CHUNK, rng)
     for shift in (0, 1, -1, 4):
         stage.model = replace(first, offsets=first.offsets + shift * first.scales)
         if all(points.values(stage.model).isfinite().all() for points in sets):
@@ -81,13 +87,8 @@ def make_finite(bench: Bench, rng: np.random.Generator) -> None:
     raise InputError(
         f"`{points.terms[row].name}` is not finite at " + ", ".join(f"{c['name']} = {value:.6g}" for c, value in place),
         bench.task.span(points.terms[row].line),
-        "look for a division by zero, or a root or logarithm of a negative number; if that is of a field, add a `guess`",
+        "look for a division by zero, or a root or logarithm of a negative number; for a field's, add a `guess`",
     )
-
-
-def _adaptable(bench: Bench) -> bool:
-    own = isinstance(bench.stage.model.networks[0], Perceptron)
-    return own and bench.task.scaled and isinstance(bench.stage.optimizer, GaussNewton)
 
 
 def _tune_first_layer(bench: Bench, attempt: int, rng: np.random.Generator) -> None:
@@ -99,7 +100,6 @@ def _tune_first_layer(bench: Bench, attempt: int, rng: np.random.Generator) -> N
     stage.model = first
     if found is None:
         return
-    log("ripples", found.frequencies, found.everywhere)
     frequencies, waves = found.frequencies, found.everywhere
     if attempt in _WAVE_ATTEMPTS and not task.readings:
         frequencies, waves = np.maximum(frequencies, _FAST * 2 ** (attempt - 2)), True
@@ -112,10 +112,12 @@ def _tune_first_layer(bench: Bench, attempt: int, rng: np.random.Generator) -> N
 def _ease_layers(bench: Bench, rng: np.random.Generator) -> None:
     """Where the highest derivatives are weak, layers are too thin to find. Begin from a problem with thick ones."""
     keys = [term_key(block, term) for block in bench.scene.of_kind("equation") for term in block.terms]
-    plain = [float(bench.stage.multipliers[key].mean()) for key in keys]
+    plain = [float(bench.stage.balance.multipliers[key].mean()) for key in keys]
     bench.set_boost(_HUGE_BOOST)
     bench.rebalance(rng)
-    balanced = [float(bench.stage.multipliers[key].mean()) * _HUGE_BOOST / m for key, m in zip(keys, plain, strict=True)]
+    balanced = [
+        float(bench.stage.balance.multipliers[key].mean()) * _HUGE_BOOST / m for key, m in zip(keys, plain, strict=True)
+    ]
     bench.set_boost(max([1.0, *(0.2 * boost for boost in balanced if boost < 0.1 * _HUGE_BOOST)]))
     bench.rebalance(rng)
 
@@ -124,9 +126,7 @@ def _scale_materials(bench: Bench, rng: np.random.Generator) -> None:
     """The same flux passes through every material, so a field varies least where its coefficient is largest."""
     stage, model = bench.stage, bench.stage.model
     block = bench.scene.of_kind("equation")[0]
-    if not isinstance(model.networks[0], Perceptron):
-        return
-    by_material = stage.multipliers[term_key(block, block.terms[0])]
+    by_material = stage.balance.multipliers[term_key(block, block.terms[0])]
     active = active_outputs(bench.scene.problem, stage.points[block.name].at)
     of_points = by_material[active.int().argmax(1), None]
     shares = torch.where(active, of_points / of_points.max(), 0).amax(0)
@@ -170,7 +170,7 @@ def _interchangeable(task: Task, new: Model, old: Model, manifest: dict) -> bool
         return names, wiring, model.hard, model.window, layout["reads"], layout.get("lifted"), layout.get("given")
 
     free = not (task.settings.width or task.settings.depth or task.settings.activation)
-    return free and isinstance(new.networks[0], Perceptron) and form(dict(task.manifest), new) == form(manifest, old)
+    return free and new.own and form(dict(task.manifest), new) == form(manifest, old)
 
 
 def _fit_values(bench: Bench, values: Callable[[Tensor], dict[str, Tensor]], rng: np.random.Generator) -> None:
@@ -184,9 +184,13 @@ def _fit_values(bench: Bench, values: Callable[[Tensor], dict[str, Tensor]], rng
     points = bench.scene.bind(replace(block, target=lambda _: wanted), probe, 0)
     sizes = points.values(bench.stage.model).square().mean(1).sqrt().tolist()
     ones = torch.ones_like(bench.stage.model.scales)
-    _fit(bench, [points], {term_key(block, term): ones / (size or 1) for term, size in zip(points.terms, sizes, strict=True)})
-    if all(isinstance(network, Perceptron) for network in bench.stage.model.networks) and bench.task.scaled:
-        bench.stage.model = shaping.rescaled(bench.scene.problem, bench.stage.model, probe.at)
+    _fit(
+        bench,
+        [points],
+        {term_key(block, term): ones / (size or 1) for term, size in zip(points.terms, sizes, strict=True)},
+    )
+    if bench.stage.model.own and bench.task.scaled:
+        bench.stage.model = rescaled(bench.scene.problem, bench.stage.model, probe.at)
 
 
 def _fit(bench: Bench, sets: list[PointSet], multipliers: dict[str, Tensor]) -> None:
@@ -194,19 +198,21 @@ def _fit(bench: Bench, sets: list[PointSet], multipliers: dict[str, Tensor]) -> 
     first = float(objective.rows(bench.stage.model).square().sum())
     for _ in range(_FITTING_STEPS):
         bench.stage.model, loss = optimizer.step(objective, bench.stage.model)
-        if loss < X("prefit", 1e-3) * first:
+        if loss < _FITTED * first:
             return
 
 
 def _scan_constants(bench: Bench) -> None:
     """Move each constant by half-decades, no further than it takes to come near the least residual."""
     stage = bench.stage
-    objective = Objective([points for points in bench.sets() if points.block.kind != "gradient"], stage.multipliers)
+    objective = Objective(
+        [points for points in bench.sets() if points.block.kind != "gradient"], stage.balance.multipliers
+    )
     for entry in bench.task.inferred:
         models = [_moved(bench, entry, sign * factor) for factor in _SCAN for sign in (1, -1)]
         models = [stage.model, *(model for model in models if model is not stage.model)]
         losses = np.nan_to_num([float(objective.rows(model).square().sum()) for model in models], nan=math.inf)
-        stage.model = models[int(np.argmax(losses <= X("knee", 1.5) * losses.min()))]
+        stage.model = models[int(np.argmax(losses <= _NEAR_LEAST * losses.min()))]
 
 
 def _moved(bench: Bench, entry: Mapping[str, Any], factor: float) -> Model:

@@ -49,7 +49,9 @@ class Task:
         """Quadrature for the problem's integrals. Each level doubles the nodes along a direction."""
         if level not in self._rules:
             entries = self.manifest.get("quadrature", {})
-            rules = {name: self.domain.region(entry, entry["line"]).quadrature(level) for name, entry in entries.items()}
+            rules = {
+                name: self.domain.region(entry, entry["line"]).quadrature(level) for name, entry in entries.items()
+            }
             if self.manifest.get("interval"):
                 nodes, weights = np.polynomial.legendre.leggauss(_INTERVAL_NODES * 2**level)
                 rules["interval"] = {"points": (nodes + 1) / 2, "weights": weights / 2}

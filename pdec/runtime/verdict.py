@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 
 from pdec.errors import Diagnostic
+from pdec.runtime.accuracy import field_scales, total_error
 from pdec.runtime.assessment import Misfit, Solved
-from pdec.runtime.review import field_scales, total_error
 from pdec.runtime.task import Task
 
 _CONFLICT = 3e-3  # a relative misfit that training could not remove
@@ -27,11 +27,18 @@ def judge(task: Task, pieces: list[Solved], ending: str, reached: float | None) 
         return Verdict(False, notes[0].message, None, notes)
     if reached is not None:
         name = task.coordinates[task.time or 0]["name"]
-        return Verdict(False, f"{stop}, with the solution followed only as far as {name} = {reached:.6g}", None, _largest(task, pieces, ending))
+        return Verdict(
+            False,
+            f"{stop}, with the solution followed only as far as {name} = {reached:.6g}",
+            None,
+            _largest(task, pieces, ending),
+        )
     if notes := unexplained_readings(task, pieces[-1], error):
         return Verdict(False, notes[0].message, error if math.isfinite(error) else None, notes)
     if not math.isfinite(error):
-        return Verdict(False, f"{stop}, and the residual is not finite everywhere", None, _largest(task, pieces, ending))
+        return Verdict(
+            False, f"{stop}, and the residual is not finite everywhere", None, _largest(task, pieces, ending)
+        )
     if error < task.settings.tolerance and not any(piece.assessment.freedom for piece in pieces):
         return Verdict(True, "the estimated error is below the tolerance", error, [])
     if ending == "limited":

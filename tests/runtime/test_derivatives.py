@@ -77,7 +77,9 @@ def test_rows_equal_the_generated_modules_own(name):
     for bound in bench.sets():
         given = {"normals": bound.points.normals, "quadrature": bound.rules, "inferred": model.constants(problem)}
         given = {key: value for key, value in given.items() if key in problem.Derivatives.__dataclass_fields__}
-        expected = bound.block.function(problem.Derivatives(lambda at: model.fields(problem, at), bound.points.at, **given))
+        expected = bound.block.function(
+            problem.Derivatives(lambda at: model.fields(problem, at), bound.points.at, **given)
+        )
         for term, values in zip(bound.block.terms, bound.term_values(model), strict=True):
             close(values.detach(), expected[term.name].detach())
 
@@ -85,7 +87,7 @@ def test_rows_equal_the_generated_modules_own(name):
 @pytest.mark.parametrize("name", SPECS)
 def test_jacobian_equals_autograds(name):
     bench, rng = bench_of(SPECS[name])
-    model, objective = bench.stage.model, bench.objective(rng)
+    model, objective = bench.stage.model, bench.objective(lambda: rng)
     expected = torch.autograd.functional.jacobian(lambda theta: objective.rows(model.at(theta)), model.theta)
     with torch.no_grad():
         rows, jacobian = objective.linearize(model)
@@ -96,7 +98,7 @@ def test_jacobian_equals_autograds(name):
 @pytest.mark.parametrize("name", ["hard values", "memory"])
 def test_the_autograd_route_gives_the_same_jacobian(name):
     bench, rng = bench_of(SPECS[name])
-    model, objective = bench.stage.model, bench.objective(rng)
+    model, objective = bench.stage.model, bench.objective(lambda: rng)
     with torch.no_grad():
         close(objective.linearize(replace(model, taylor=False))[1], objective.linearize(model)[1])
 

@@ -11,7 +11,9 @@ DECAY = "time t in [0, 2]\nfield c(t)\nc(0) = 1\n"
 
 
 def solve(folder, spec, columns, **settings):
-    np.savetxt(folder / "d.csv", np.column_stack(list(columns.values())), "%.17g", ",", header=",".join(columns), comments="")
+    np.savetxt(
+        folder / "d.csv", np.column_stack(list(columns.values())), "%.17g", ",", header=",".join(columns), comments=""
+    )
     (folder / "spec.pde").write_text(spec)
     return pdec.train(folder / "spec.pde", **settings)
 
@@ -31,7 +33,7 @@ def test_a_constant_of_any_size_from_a_guess_of_one(tmp_path, size, bounds):
 def test_noisy_readings_give_the_least_squares_value_and_its_standard_error(tmp_path):
     readings = noisy_decay(0.02)
     (best,), covariance = curve_fit(lambda t, k: np.exp(-k * t), TIMES, readings["c"], sigma=0.02, absolute_sigma=True)
-    solution = solve(tmp_path, DECAY + "infer k = 0.1\nc' = -k*c\ndata \"d.csv\" noise 0.02", readings)
+    solution = solve(tmp_path, DECAY + 'infer k = 0.1\nc\' = -k*c\ndata "d.csv" noise 0.02', readings)
     assert solution.summary["converged"]
     assert solution.inferred["k"] == pytest.approx(best, rel=5e-4)
     assert solution.summary["inferred_std"]["k"] == pytest.approx(covariance[0, 0] ** 0.5, rel=0.02)
@@ -40,19 +42,19 @@ def test_noisy_readings_give_the_least_squares_value_and_its_standard_error(tmp_
 
 @pytest.mark.parametrize("stated", ["", " noise 0.001"])
 def test_scatter_beyond_the_stated_noise_is_reported_and_not_fitted(tmp_path, stated):
-    solution = solve(tmp_path, DECAY + f"infer k = 0.1\nc' = -k*c\ndata \"d.csv\"{stated}", noisy_decay(0.02))
+    solution = solve(tmp_path, DECAY + f'infer k = 0.1\nc\' = -k*c\ndata "d.csv"{stated}', noisy_decay(0.02))
     assert not solution.summary["converged"] and "scatter" in solution.summary["reason"]
     np.testing.assert_allclose(solution(t=TIMES)["c"], np.exp(-solution.inferred["k"] * TIMES), atol=1e-4)
 
 
 def test_constants_that_occur_only_as_a_product_are_named(tmp_path):
-    summary = solve(tmp_path, DECAY + "infer a = 1, b = 2\nc' = -a*b*c\ndata \"d.csv\"", noisy_decay(0)).summary
+    summary = solve(tmp_path, DECAY + 'infer a = 1, b = 2\nc\' = -a*b*c\ndata "d.csv"', noisy_decay(0)).summary
     assert not summary["converged"] and summary["undetermined"] == ["a", "b"]
 
 
 def test_an_unknown_function_is_the_smoothest_that_fits(tmp_path):
     readings = {"t": TIMES[::4], "c": np.exp(-TIMES[::4] - TIMES[::4] ** 2 / 2)}
-    solution = solve(tmp_path, DECAY + "field k(t)\nc' = -k*c\ndata \"d.csv\"", readings)
+    solution = solve(tmp_path, DECAY + 'field k(t)\nc\' = -k*c\ndata "d.csv"', readings)
     np.testing.assert_allclose(solution(t=TIMES)["k"], 1 + TIMES, atol=0.01)
 
 

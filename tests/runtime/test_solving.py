@@ -89,7 +89,13 @@ def test_refinement_can_be_switched_off(settings):
 
 @pytest.mark.parametrize(
     "settings",
-    [{"refine": "rad"}, {"constraints": "soft"}, {"gradient_weight": 0}, {"derivatives": "autograd"}, {"scaling": "none"}],
+    [
+        {"refine": "rad"},
+        {"constraints": "soft"},
+        {"gradient_weight": 0},
+        {"derivatives": "autograd"},
+        {"scaling": "none"},
+    ],
     ids=str,
 )
 def test_other_settings_solve_too(settings):

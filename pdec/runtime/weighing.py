@@ -1,0 +1,41 @@
+"""How much readings count against the equations, and smoothness against the readings.
+
+Both start high, which makes the problem well conditioned, and are eased whenever the readings' misfit stops falling.
+In the end the equations hold all but exactly, and an unknown function fits the readings to their noise and no closer.
+"""
+
+import math
+from dataclasses import replace
+
+from pdec.runtime.objective import term_key
+from pdec.runtime.stage import Bench
+
+_LEAST_READINGS, _LEAST_SMOOTHNESS = 1e-3, 1e-7
+_STILL_FALLING = 0.9
+
+
+def ease(bench: Bench, trained: dict[str, float], aim: float) -> bool:
+    """Ease one of the two if that is due, and say so. `trained` is each kind of term's mean square."""
+    if "data" not in trained or not bench.task.scaled:
+        return False
+    stage, balance = bench.stage, bench.stage.balance
+    stage.misfits = [*stage.misfits[-1:], trained["data"] ** 0.5 / balance.readings]
+    if len(stage.misfits) < 2 or stage.misfits[1] < _STILL_FALLING * stage.misfits[0]:
+        return False
+    others = sum(square for kind, square in trained.items() if kind not in ("data", "smoothness"))
+    if "smoothness" in trained and not readings_are_met(bench, aim):
+        stage.balance = replace(balance, smoothness=balance.smoothness / (1.5 if _misfit_of_noise(bench) else 3))
+    elif trained["data"] > max(others, (3 * aim) ** 2) and balance.readings > _LEAST_READINGS:
+        stage.balance = replace(balance, readings=max(balance.readings / 3, _LEAST_READINGS))
+    return stage.balance is not balance
+
+
+def readings_are_met(bench: Bench, aim: float) -> bool:
+    close = max(bench.stage.misfits, default=math.inf) < _misfit_of_noise(bench) + 0.1 * aim
+    return close or bench.stage.balance.smoothness < _LEAST_SMOOTHNESS
+
+
+def _misfit_of_noise(bench: Bench) -> float:
+    balance, blocks = bench.stage.balance, bench.scene.of_kind("data")
+    sizes = [float(balance.multipliers[term_key(b, b.terms[0])].mean()) * (b.noise or 0) for b in blocks]
+    return math.hypot(*sizes) / balance.readings
