@@ -1,7 +1,8 @@
 """Redraw the gPINN paper's comparisons with its own recipe, and set its figures beside the measured ones.
 
-The full size takes days on two cores. Finished runs are kept under results/paper/runs/ and are not made again:
-delete that folder after changing pdec. Errors are relative L2, as means over the seeds.
+The full size takes days on two cores, and the short one half an hour on one. Finished runs are kept under
+results/paper/runs/ and are not made again: delete that folder after changing pdec.
+Errors are relative L2, as means over the seeds.
 """
 
 import statistics
@@ -38,7 +39,10 @@ def comparison(example: Example, results: Results) -> list[Row]:
 def main() -> None:
     parser = command_line(__doc__)
     sizes = parser.add_mutually_exclusive_group()
-    short, quick = "one point count; shortened rounds for Burgers and Allen-Cahn", "only shows that everything runs"
+    short, quick = (
+        "one or two point counts; shortened rounds for Burgers and Allen-Cahn",
+        "only shows that everything runs",
+    )
     sizes.add_argument("--short", dest="size", action="store_const", const="short", help=short)
     sizes.add_argument("--quick", dest="size", action="store_const", const="quick", help=quick)
     parser.add_argument("--only", nargs="+", choices=EXAMPLES, default=list(EXAMPLES))

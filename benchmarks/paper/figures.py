@@ -25,6 +25,11 @@ def panels(titles: Iterable[str], heading: str, xlabel: str) -> tuple[Figure, di
     return figure, axes
 
 
+def with_legend(figure: Figure) -> Figure:
+    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=4, fontsize="small")
+    return figure
+
+
 def error_panels(results: Results, xlabel: str) -> tuple[Figure, dict[str, Axes]]:
     figure, axes = panels(results[0][1].errors, results[0][0].example, xlabel)
     for quantity, panel in axes.items():
@@ -53,6 +58,8 @@ def by_method(results: Results) -> dict[str, Results]:
 
 
 def against_points(example: Example, results: Results) -> Figure | None:
+    if len(example.counts) == 1 and not example.refinement:
+        return None
     figure, axes = error_panels(results, "points")
     for method, group in by_method(results).items():
         for quantity, panel in axes.items():
@@ -60,8 +67,7 @@ def against_points(example: Example, results: Results) -> Figure | None:
                 draw_band(panel, (sample for _, measured in group for sample in measured.rounds), method)
             else:
                 draw_band(panel, ((run.count, measured.errors[quantity]) for run, measured in group), method)
-    axes["u"].legend()
-    return figure
+    return with_legend(figure)
 
 
 def against_weight(example: Example, results: Results) -> Figure | None:
@@ -74,8 +80,7 @@ def against_weight(example: Example, results: Results) -> Figure | None:
         draw_band(panel, swept, "gPINN")
         panel.axhline(float(np.mean(plain)), color="black", linestyle="--", label=PLAIN)
         panel.set_xscale("log")
-    axes["u"].legend()
-    return figure
+    return with_legend(figure)
 
 
 def constants_in_training(example: Example, results: Results) -> Figure | None:
@@ -87,8 +92,7 @@ def constants_in_training(example: Example, results: Results) -> Figure | None:
             measured = next(measured for run, measured in group if run.count == example.points)
             panel.semilogy(measured.steps, [values[name] for values in measured.constants], label=method)
         panel.axhline(true_constants[name], color="black", linestyle="--", label="true")
-        panel.legend()
-    return figure
+    return with_legend(figure)
 
 
 def added_points(example: Example, results: Results) -> Figure | None:

@@ -86,6 +86,7 @@ def short() -> list[Study]:
         Study(replace(EXAMPLES["poisson_1d"], counts=(10, 20)), 3),
         Study(at_one_count("diffusion_reaction"), 3),
         *(Study(at_one_count(name), 3) for name in ("brinkman_viscosity", "brinkman_both", "brinkman_noisy")),
+        Study(at_one_count("reaction_rate"), 3, pair),
         Study(shortened(EXAMPLES["burgers"], rounds=8, adam_steps=10_000, lbfgs_steps=2000), 1, pair),
         Study(shortened(EXAMPLES["allen_cahn"], rounds=5, adam_steps=4000, lbfgs_steps=1200), 1, pair),
     ]

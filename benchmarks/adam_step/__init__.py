@@ -1,0 +1,1 @@
+"""The cost of an Adam step in pdec, DeepXDE and JAX."""
