@@ -36,6 +36,11 @@ class Region:
         self._free = free
         self.dimension = dimension
 
+    @property
+    def measure(self) -> float:
+        """Its size, with the box's sides taken as 1."""
+        return float(sum(survey.measure for survey in self._surveys))
+
     def sample(self, n: int, rng: np.random.Generator, sampler: str = "sobol", crowd: float = 0.0) -> Sample:
         """n points, or all of them if the dimension is 0. `crowd` is the share drawn toward the region's edges."""
         measures = np.array([survey.measure for survey in self._surveys])

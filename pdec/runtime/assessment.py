@@ -76,7 +76,8 @@ class Assessor:
         rows, jacobian = self.objective.linearize(model)
         self.finite = bool(rows.isfinite().all() and jacobian.sum().isfinite())
         self.rows = rows.nan_to_num(0, 0, 0)
-        self.system = _factored(jacobian if self.finite else jacobian.nan_to_num_(0, 0, 0))
+        self.system = LeastSquares(jacobian if self.finite else jacobian.nan_to_num_(0, 0, 0))
+        self.system.factor(min(_DAMPING, 0.01 * float(self.rows @ self.rows)))
         self.step = -self.system.solve(self.rows)
         self.left = self.rows + jacobian @ self.step
 
@@ -100,7 +101,7 @@ class Assessor:
             residual=math.hypot(*(size for block, _, size in by_term if block.kind not in ("data", "smoothness"))),
             correction=correction,
             misfits=misfits,
-            freedom=self._freedom(watched, inverse),
+            freedom=self._freedom(watched),
             constant_errors=errors,
             constant_deviations=deviations,
         )
@@ -191,14 +192,8 @@ class Assessor:
         deviations = torch.hypot(scatter * slopes, errors)
         return dict(zip(names, errors.tolist(), strict=True)), dict(zip(names, deviations.tolist(), strict=True))
 
-    def _freedom(self, watched: Watched, inverse: Tensor) -> Freedom:
+    def _freedom(self, watched: Watched) -> Freedom:
+        """Noisy readings are trusted less, but fix the answer all the same."""
         if not self.noisy:
-            return watched.freedom(self.system, inverse)
-        system = _factored(self._objective(1).linearize(self.model)[1].nan_to_num_(0, 0, 0))  # noisy readings fix too
-        return watched.freedom(system, system.inverse_times(watched.jacobian.T))
-
-
-def _factored(jacobian: Tensor) -> LeastSquares:
-    system = LeastSquares(jacobian)
-    system.factor(_DAMPING)
-    return system
+            return watched.freedom(self.system)
+        return watched.freedom(LeastSquares(self._objective(1).linearize(self.model)[1].nan_to_num_(0, 0, 0)))

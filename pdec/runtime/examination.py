@@ -1,11 +1,13 @@
 """Choosing the points on which a stage is assessed."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from pdec.runtime import collocation
 from pdec.runtime.assessment import Assessor, Solved
+from pdec.runtime.coverage import uncovered
 from pdec.runtime.rows import Block, Points
 from pdec.runtime.scene import SAMPLED, SMOOTHNESS_ORDER
 from pdec.runtime.stage import Bench
@@ -35,11 +37,11 @@ def examine(bench: Bench, rng: np.random.Generator) -> Solved:
         sets.append(
             scene.bind(scene.smoothness(SMOOTHNESS_ORDER - 1) if smooths else scene.blocks[name], points, finer)
         )
-    probe = bench.probe(rng)
-    for block in scene.of_kind("equation")[:1]:
-        if scene.regions[block.name].dimension == len(bench.task.coordinates):
-            probe = _with_trained(bench, block, probe, rng)
-    return Solved(stage.model, Assessor(scene, stage.model, sets, stage.balance, probe).assessment(bench.previous))
+    # Away from the points that it was taken on, the step could change the fields wildly.
+    whole = [bound.points for bound in sets if bound.block.kind == "equation" and scene.covers_domain(bound.block)]
+    probe = whole[0] if whole else bench.probe(rng)
+    found = Assessor(scene, stage.model, sets, stage.balance, probe).assessment(bench.previous)
+    return Solved(stage.model, replace(found, freedom=uncovered(scene, stage.model, rng) or found.freedom))
 
 
 def missed_spikes(bench: Bench, residual: float, rng: np.random.Generator) -> bool:

@@ -18,6 +18,7 @@ from pdec.runtime.rows import Points
 from pdec.runtime.scene import Scene
 
 _POINTS = 96
+_LOOSE = 1e-11
 _FIRMER = 1e4  # the second damping over the first
 _OPEN_GROWTH = 15.0
 _OPEN_GAIN = 3e3
@@ -28,7 +29,7 @@ _SOON = 1e-2
 @record
 @dataclass(frozen=True)
 class Freedom:
-    """`kind` says what can be added to the free fields: constant, rigid, start, velocity or other."""
+    """`kind` says what is not fixed: constant, rigid, start, velocity, boundary or other."""
 
     fields: list[int] = field(default_factory=list)
     constants: list[str] = field(default_factory=list)
@@ -54,8 +55,10 @@ class Watched:
         owners = [block.terms.index(term) for term in bound.terms] * len(self.points)
         self.owners = torch.tensor([*owners, *range(self.fields, self.fields + len(constants))], device=probe.at.device)
 
-    def freedom(self, system: LeastSquares, inverse: Tensor) -> Freedom:
-        """`inverse` is the system's inverse times the watched rows. The system is left with another damping."""
+    def freedom(self, system: LeastSquares) -> Freedom:
+        """The system is left with another damping."""
+        system.factor(_LOOSE)
+        inverse = system.inverse_times(self.jacobian.T)
         sizes = self._sizes()
         loose = self.jacobian @ inverse / sizes / sizes[:, None]
         system.factor(system.damping * _FIRMER)

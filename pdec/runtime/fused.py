@@ -115,7 +115,7 @@ def _compiled(function: Callable[[Tensor], Tensor], inputs: list[Tensor], theta:
         key = repr((graph.code, constants, [(tensor.shape, tensor.stride(), tensor.dtype) for tensor in arguments]))
         if key not in _kernels:
             with warnings.catch_warnings(action="ignore"):
-                _kernels[key] = _inductor.compile(graph, arguments, _OPTIONS)
+                _kernels[key] = _inductor.compile(graph, [*arguments], _OPTIONS)
     except RuntimeError as fault:  # no C++ compiler, or an operation that cannot be traced
         raise CannotFuse from fault
     return _kernels[key]

@@ -14,7 +14,7 @@ class LeastSquares:
     """Minimises |J x - b|² + damping |x|², by JᵀJ, or by J Jᵀ where rows are fewer than unknowns."""
 
     def __init__(self, jacobian: Tensor) -> None:
-        self.jacobian = jacobian
+        self.jacobian, self.damping = jacobian, 0.0
         self.by_rows = jacobian.shape[0] < jacobian.shape[1]
         self.gram = _gram(jacobian.T if self.by_rows else jacobian)
         # Below this, rounding in the Gram matrix outweighs the damping.
@@ -22,7 +22,10 @@ class LeastSquares:
 
     def factor(self, damping: float) -> float:
         """Factor with this damping, or the least above it that works, and return the one used."""
-        self.damping = max(damping, self.least_damping, torch.finfo(self.gram.dtype).tiny)
+        damping = max(damping, self.least_damping, torch.finfo(self.gram.dtype).tiny)
+        if damping == self.damping:
+            return damping
+        self.damping = damping
         while (lower := _cholesky(self.gram, self.damping)) is None:
             self.damping *= 4
         self.lower = lower

@@ -123,9 +123,10 @@ class UserNetwork:
         """The same network for Taylor mode, if it is a plain stack of linear layers and known activations."""
         layers = list(self.module) if type(self.module) is nn.Sequential else []
         names = [{nn.Tanh: "tanh", nn.Sigmoid: "sigmoid"}.get(type(layer), "") for layer in layers[1::2]]
-        if len(layers) % 2 == 0 or not all(names) or any(type(layer) is not nn.Linear for layer in layers[::2]):
+        linear = [layer for layer in layers[::2] if type(layer) is nn.Linear]
+        if len(linear) != len(names) + 1 or len(layers) % 2 == 0 or not all(names):
             return None
-        plain = Perceptron(self.features, self.outputs, [layer.out_features for layer in layers[:-1:2]], names)
+        plain = Perceptron(self.features, self.outputs, [layer.out_features for layer in linear[:-1]], names)
         return plain if plain.count == self.count else None
 
     def named(self, weights: Tensor) -> dict[str, Tensor]:

@@ -19,6 +19,8 @@ _FIRST_ASSESSMENT = 40  # steps
 _PATIENCE, _PROGRESS = 5, 0.6  # in so many rounds the residual must fall to this share, or training has stalled
 _FUTILE = (2, 0.9), (3, 0.7)  # so many stalls on, the residual is still this share of what it was
 _LOST_STEPS, _LOST_ERROR, _STALLED_ERROR = 60, 0.1, 5e-3
+_STRAINED = 40.0
+_CORNER = 0.1  # of the box
 _BOOSTED_RESIDUAL = 0.02
 _CANDIDATES, _MOST_CANDIDATES = 3, 100_000
 
@@ -42,7 +44,9 @@ class Review:
         eased = self._lower_boost(residual) or weighing.ease(bench, trained, self.aim or 1e-6)
         stalled = stage.second_order and not eased and self._stalled
         due = stage.boost == 1 and (stalled or self._assessment_due(residual, may_give_up))
-        if due and (ending := self._judge(stalled, eased, may_give_up)):
+        if may_give_up and self._strained:
+            return "lost"
+        if due and (ending := self._judge(stalled, eased, may_give_up and not self._corner_bound(fresh))):
             return ending
         if stalled or (eased and stage.boost == 1):
             stage.trail = []
@@ -127,7 +131,9 @@ class Review:
             return None
         if self.scene.of_kind("smoothness"):
             return "limited" if found.residual < self.aim and weighing.readings_are_met(self.bench, self.aim) else None
-        return "open" if found.freedom and found.residual < (1e-3 if stalled else 1e-4) else None
+        # Far from a solution, the linearised problem may look open when the real one is not.
+        near = error < self.aim or found.residual < (1e-3 if stalled else 1e-4)
+        return "open" if found.freedom and near else None
 
     def _lost(self, stalled: bool) -> bool:
         """A shorter time window is cheap to try, so a window is given up sooner than a whole problem."""
@@ -135,6 +141,28 @@ class Review:
         if self.scene.window is None:
             return stalled and error > _LOST_ERROR
         return (stalled and error > _STALLED_ERROR) or (slow and error > _LOST_ERROR)
+
+    @property
+    def _strained(self) -> bool:
+        """Whether a constraint built in at the start makes the network follow something far larger than the field."""
+        model, outputs = self.stage.model, self.task.manifest["layout"]["outputs"]
+        lifted = self.task.manifest["layout"].get("lifted", []) if model.hard and model.window else []
+        pairs = zip(outputs, model.scales.tolist(), strict=True)
+        return any(entry["field"] in lifted and scale > _STRAINED * entry["scale"] for entry, scale in pairs)
+
+    def _corner_bound(self, fresh: dict[str, Fresh]) -> bool:
+        """Whether the residual sits where the start meets a face. A shorter window would hold the same corner."""
+        task, scene = self.task, self.scene
+        if scene.window is None or scene.previous is not None:
+            return False
+        faces = [axis for axis, entry in enumerate(task.coordinates) if entry["kind"] == "space"]
+        start, there = float(task.manifest["start"] == scene.window[1]), 0.0
+        for name, part in fresh.items():
+            unit = scene.unit(part.points.at)
+            on_face = "on" in (scene.blocks[name].region or {}) or (abs(unit[:, faces] - 0.5) > 0.5 - _CORNER).any(1)
+            near = task.tensor(on_face & (abs(unit[:, task.time] - start) < _CORNER))
+            there += float((part.sizes.square() * near) @ part.points.weights)
+        return there > 0.6 * sum(part.square for part in fresh.values())
 
     def _futile(self) -> bool:
         stalls = self.stage.stalls = [*self.stage.stalls, min(self.stage.trail + self.stage.stalls[-1:])]

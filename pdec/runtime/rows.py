@@ -175,9 +175,10 @@ class PointSet:
 
 
 def gradients(total: Tensor, leaves: list[Tensor]) -> list[Tensor]:
-    found = torch.autograd.grad(total, leaves, retain_graph=True, allow_unused=True) if total.requires_grad else []
-    pairs = zip(found or [None] * len(leaves), leaves, strict=True)
-    return [torch.zeros_like(leaf) if value is None else value for value, leaf in pairs]
+    if not total.requires_grad:
+        return [torch.zeros_like(leaf) for leaf in leaves]
+    found = torch.autograd.grad(total, leaves, retain_graph=True, allow_unused=True)
+    return [torch.zeros_like(leaf) if value is None else value for value, leaf in zip(found, leaves, strict=True)]
 
 
 @cache

@@ -57,7 +57,7 @@ class Scene:
 
     @cached_property
     def everywhere(self) -> Any:
-        return self.task.domain.region(self._whole, 1, self.window)
+        return self.region(self._whole, 1)
 
     def unit(self, points: Tensor) -> np.ndarray:
         """Points on the unit cube, by decades where a coordinate is spread so."""
@@ -76,6 +76,9 @@ class Scene:
         boosts = {need: factor for need, order in orders.items() if order == tops[need[0]] > 1}
         kept = {name: block for name, block in self.blocks.items() if block.kind != "gradient"}
         self.blocks = kept | {block.name: replace(block, boosts=boosts) for block in self.of_kind("equation")}
+
+    def covers_domain(self, block: Block) -> bool:
+        return block.region == self._whole
 
     def of_kind(self, *kinds: str) -> list[Block]:
         return [block for block in self.blocks.values() if block.kind in kinds]
@@ -117,11 +120,14 @@ class Scene:
     def _whole(self) -> dict[str, Any]:
         return {"free": list(range(len(self.task.coordinates)))}
 
+    def region(self, entry: Mapping[str, Any], line: int) -> Any:
+        return self.task.domain.region(entry, line, (self.window[0], self.window[1]) if self.window else None)
+
     def _include(self, block: Block) -> None:
         if not block.terms or (block.kind == "gradient" and block.of not in self.blocks):
             return
         if block.kind not in ("gradient", "data"):
-            region = self.task.domain.region(block.region, block.terms[0].line, self.window)
+            region = self.region(block.region or {}, block.terms[0].line)
             if region is None:
                 return
             self.regions[block.name] = region

@@ -66,7 +66,8 @@ class Site:
         points = self.points.clone().requires_grad_()
         columns = points.new_zeros(len(points), len(self.reads), requires_grad=True)
         fields = self.problem.ansatz(derivatives(self.problem.Derivatives, None, points), columns)
-        lifts, entries = {}, []
+        lifts: dict[Need, Tensor] = {}
+        entries = []
         for field in sorted({field for field, _ in self.needs}):
             own = channels_for(frozenset(axes for owner, axes in self.needs if owner == field))
             lift = autograd_jet(fields[:, field], points, own)

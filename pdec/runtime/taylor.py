@@ -113,11 +113,12 @@ def autograd_jet(values: Tensor, points: Tensor, channels: Channels) -> list[Ten
     if values.is_complex():
         parts = autograd_jet(values.real, points, channels), autograd_jet(values.imag, points, channels)
         return [torch.complex(real, imaginary) for real, imaginary in zip(*parts, strict=True)]
-    found, gradients = {(): values}, {}
+    found: dict[Axes, Tensor] = {(): values}
+    gradients: dict[Axes, Tensor] = {}
     for axes in channels.axes[1:]:
         if axes[:-1] not in gradients:
             gradients[axes[:-1]] = gradient(found[axes[:-1]], points)
-        found[axes] = gradients[axes[:-1]][:, axes[-1]]  # type: ignore[index]
+        found[axes] = gradients[axes[:-1]][:, axes[-1]]
     return list(found.values())
 
 

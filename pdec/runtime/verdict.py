@@ -22,7 +22,9 @@ class Verdict:
 def judge(task: Task, pieces: list[Solved], ending: str, reached: float | None) -> Verdict:
     """`reached` is the time up to which there is a solution, if that is short of the end."""
     error, stop = total_error(task, pieces), _STOPS.get(ending, ending)
-    settled = max(piece.assessment.residual for piece in pieces) < 1e-3
+    settled = ending == "open" or all(
+        p.assessment.residual < 1e-3 or p.assessment.freedom.kind == "boundary" for p in pieces
+    )
     if notes := (_only_zero(task, pieces) if reached is None else []) or (_left_open(task, pieces) if settled else []):
         return Verdict(False, notes[0].message, None, notes)
     if reached is not None:
@@ -113,6 +115,10 @@ _FREEDOMS = {
     "rigid": (": any rigid motion can be added", "hold the body in place with conditions on its displacement"),
     "start": (": nothing fixes the starting state", "add an initial condition for `{u}`"),
     "velocity": (": nothing fixes the initial velocity", "add an initial condition for `{u}_{t}`"),
+    "boundary": (
+        ": part of the boundary lacks a condition",
+        "state what holds on every face and hole, even `dn({u}) = 0`",
+    ),
     "other": ("", "this equation needs one more condition on `{u}`, or is not well posed with these"),
 }
 

@@ -15,6 +15,8 @@ SOLVABLE = {
     "thin layer": LINE + "0.003*u'' = u'\nu(0) = 1\nu(1) = 0\nexact u = 1 - exp((x - 1)/0.003)",
     "fast forcing": LINE + "u'' = -(30*pi)^2*sin(30*pi*x)\nu(0) = u(1) = 0\nexact u = sin(30*pi*x)",
     "conditions that agree": LINE + "u'' = 2\nu(0) = 0\nu(1) = 1\nu'(0) = 0\nu(0.5) = 0.25\nexact u = x^2",
+    "singular coefficient": "space x in [0, 6]\nfield y(x)\ny'' + 2/x*y' + y^5 = 0\ny(0) = 1\ny'(0) = 0\n"
+    "exact y = 1/sqrt(1 + x^2/3)",
     "backwards": "time t in [0, 3]\nfield y(t)\ny' = y\ny(3) = 2\nexact y = 2*exp(t - 3)",
     "switched source": "time t in [0, 2]\nfield y(t)\ny' = (1 if t < 0.7 else 0)\ny(0) = 0\nexact y = min(t, 0.7)",
     "a constant field": "space x in [0, 1]\nfield u(x), v(x)\nu'' = 2 + v\nv'' = v\nu(0) = v(0) = v(1) = 0\nu(1) = 1\n"

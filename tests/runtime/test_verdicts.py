@@ -13,6 +13,12 @@ UNSOLVABLE = {
     "one condition short": (LINE + "u'' = 1\nu(0) = 0", 3, "open"),
     "resonance": (LINE + "u'' + pi^2*u = sin(2*pi*x)\nu(0) = u(1) = 0", 3, "open"),
     "no initial velocity": (ROD + "u_tt = u_xx\nu(x, 0) = sin(pi*x)\nu(0, t) = u(1, t) = 0", 4, "initial velocity"),
+    "a face left out": (ROD + "u_t = u_xx\nu(x, 0) = sin(pi*x)\nu(0, t) = 0", 4, "boundary lacks"),
+    "a hole left out": (
+        PLATE + "domain box - disk([0.5, 0.5], 0.1)\nfield u(x, y)\nlap(u) = 0\nu = x on box",
+        4,
+        "boundary lacks",
+    ),
     "no start": ("time t in [0, 1]\nfield y(t)\ny' = 1 - y", 3, "starting state"),
     "rigid motion": (ELASTIC + "div(S) = 0\ndot(normal, S) = normal on boundary", 5, "rigid motion"),
     "only zero": (LINE + "u'' + u = 0\nu(0) = u(1) = 0", 3, "trivial"),
@@ -34,6 +40,27 @@ def test_not_converged_and_says_why(name):
 def test_a_solution_that_blows_up_is_not_converged():
     summary = pdec.train("time t in [0, 2]\nfield y(t)\ny' = y^2\ny(0) = 1", steps=300).summary
     assert not summary["converged"]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "lap(u) = 0\nu = x on boundary where x + y < 0.37\nu = x on boundary where 0.37 <= x + y < 1.9\n"
+        "u = x on boundary where x + y >= 1.9",
+        "u_yy = u_xx\nu = x on x = 0, x = 1, y = 0\nu_y = 0 on y = 0",
+        "x*u_xx + u_x + x*u_yy = 1\nu = x on x = 1, y = 0, y = 1",
+    ],
+    ids=["in patches", "two on one face", "degenerate face"],
+)
+def test_conditions_enough_are_not_mistaken_for_too_few(lines):
+    assert pdec.train(PLATE + "field u(x, y)\n" + lines).summary["converged"]
+
+
+def test_a_source_narrower_than_the_points_is_not_missed():
+    solution = pdec.train(
+        "time t in [0, 1]\nfield y(t)\ny' = 1 + exp(-((t - 0.413)/2e-4)^2)/(2e-4*sqrt(pi))\ny(0) = 0", steps=40
+    )
+    assert not solution.summary["converged"] or solution(t=1.0)["y"] == pytest.approx(2, abs=1e-3)
 
 
 def test_a_small_loss_on_too_few_points_is_not_converged():
