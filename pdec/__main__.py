@@ -1,4 +1,4 @@
-"""`python -m pdec`, which is also how `torchrun -m pdec` starts it."""
+"""`python -m pdec`."""
 
 from pdec.cli import main
 

@@ -24,11 +24,6 @@ def open_spec(
     return checked
 
 
-def leads() -> bool:
-    """Of the processes that `torchrun` starts, only the first speaks and writes."""
-    return os.environ.get("RANK", "0") == "0"
-
-
 def tell(*diagnostics: Diagnostic) -> None:
-    for diagnostic in diagnostics if leads() else ():
+    for diagnostic in diagnostics:
         print(diagnostic, file=sys.stderr)

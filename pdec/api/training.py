@@ -5,9 +5,8 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 from pdec import runtime
@@ -17,7 +16,7 @@ from pdec.api.problems import Problem, SpecLike, as_problem, settings_for
 from pdec.api.readings import Readings, read_readings
 from pdec.api.resuming import continued, earlier_origin
 from pdec.api.solution import PathLike, Solution
-from pdec.api.specs import leads, tell
+from pdec.api.specs import tell
 from pdec.api.storing import Origin, describe
 from pdec.api.table_ranges import with_tables_checked
 from pdec.errors import Diagnostic, InputError
@@ -129,14 +128,10 @@ class _Watch:
 
 def _solve_in(out: PathLike, job: _Job, resume: bool) -> Solution:
     record, inputs = describe(job.problem, job.origin)
-    with claimed(out) if leads() else nullcontext(RunFolder(Path(out))) as folder:
-        resuming = resume and has_results(folder)
-        if resuming:
+    with claimed(out) as folder:
+        if resume and has_results(folder):
             problem, state = continued(folder, job.problem, record, inputs)
             job = replace(job, problem=problem, start=None, state=state)
-        if not leads():
-            return replace(job, progress=False).solve()
-        if resuming:
             folder.write_record(replace(folder.read_record(), settings=record.settings))
             return job.solve(folder)
         if resume:

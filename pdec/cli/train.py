@@ -21,12 +21,10 @@ def train_command(
     spec: Path, out: Path | None, const: dict[str, str], resume: bool, start: Path | None, **settings: Any
 ) -> None:
     """Compile a spec and solve it. An earlier run in the folder is moved aside; Ctrl-C saves and stops."""
-    from pdec.api.specs import leads
     from pdec.output.display import as_text, verdict_rows
 
     out = out or Path("runs") / spec.stem
     solution = pdec.train(spec, const=const, out=out, resume=resume, start=start, **settings)
-    if leads():
-        click.echo(as_text([*verdict_rows(solution.summary), ("run", str(out))]))
+    click.echo(as_text([*verdict_rows(solution.summary), ("run", str(out))]))
     if solution.falls_short:
         raise click.exceptions.Exit(Status.NOT_CONVERGED)

@@ -91,15 +91,6 @@ def test_two_runs_cannot_share_a_folder():
     assert train().summary["steps"] == 3
 
 
-def test_a_further_process_of_one_run_reads_the_folder_and_writes_nothing(monkeypatch):
-    train()
-    before, steps = contents("run"), []
-    monkeypatch.setenv("RANK", "1")
-    with claimed("run"):
-        train(resume=True, steps=4, callbacks=lambda progress: steps.append(progress.step))
-    assert steps == [4] and contents("run") == before
-
-
 def test_a_full_disk_keeps_the_last_checkpoint(monkeypatch):
     def no_space(archive, arrays):
         raise OSError(errno.ENOSPC, "No space left on device")
