@@ -14,7 +14,7 @@ from pdec.runtime.rows import Block, Linearized, PointSet, Term
 from pdec.runtime.scene import Scene, given_gradient_weight
 
 VALUE_EMPHASIS = 10.0  # errors in values and in the starting state spread over the whole domain
-_GRADIENT_PART = 0.1
+_GRADIENT_PART = 0.005  # of an equation's loss, for each of its gradient terms
 
 
 @record

@@ -16,9 +16,9 @@ from pdec.runtime.records import record
 _TRIES = 12
 _AS_PROMISED = 0.85  # a step that gains this share of what the linear model promised earns much less damping
 _AFTER_GOOD, _AFTER_FAIR, _AFTER_FAILURE = 1 / 4, 1 / 1.3, 2.5  # factors on the damping
-_BENDS = 3
-_WORTH_BENDING = 0.9  # bending goes on while it brings the loss below this share
-_MOST_BEND = 0.6  # of the straight step's length
+_BENDS = 5
+_WORTH_BENDING = 0.97  # bending goes on while it brings the loss below this share
+_MOST_BEND = 1.0  # of the straight step's length
 _MOST_REACH = 1e4
 
 
@@ -39,12 +39,13 @@ class GaussNewton:
         if not math.isfinite(loss + system.least_damping):
             return model, math.nan
         damping = self.damping
-        for _ in range(_TRIES):
+        for failures in range(_TRIES):
             damping = system.factor(damping)
             change, found = _bent_step(objective, model, system, rows, reach)
             if (reached := float(found @ found)) < loss:
                 promised = loss - float((rows + self.jacobian @ change).square().sum())
-                self.damping = damping * (_AFTER_GOOD if loss - reached > _AS_PROMISED * promised else _AFTER_FAIR)
+                good = loss - reached > _AS_PROMISED * promised
+                self.damping = damping * (1 if failures else _AFTER_GOOD if good else _AFTER_FAIR)
                 self.rows = found
                 return model.at(model.theta + reach * change), reached
             damping *= _AFTER_FAILURE

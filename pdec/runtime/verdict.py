@@ -66,14 +66,18 @@ def unexplained_readings(task: Task, solved: Solved, error: float) -> list[Diagn
     notes = []
     found = solved.assessment
     for misfit in (misfit for misfit in found.misfits if misfit.kind == "data"):
-        message = f"the readings of `{misfit.name}` scatter about the solution by {misfit.scatter:.2g}"
+        message = (
+            f"the readings of `{misfit.name.removeprefix('data_')}` scatter about the solution by {misfit.scatter:.2g}"
+        )
         if misfit.noise and misfit.scatter > misfit.noise * (1.2 + 3 / math.sqrt(misfit.count)):
             hint = "the noise is larger than stated, or the equation does not describe these readings"
             notes.append(_note(task, misfit.line, f"{message}, but their noise is {misfit.noise:g}", hint))
         elif not misfit.noise and misfit.size > max(10 * (task.settings.tolerance or 1e-4), 10 * found.residual):
             hint = f"if that is measurement noise, add `noise {misfit.scatter:.2g}`; if not, check the equation"
             notes.append(_note(task, misfit.line, message, hint))
-        elif not misfit.noise and found.statistical.norm() > 2 * found.own.norm() and error > task.settings.tolerance:
+        elif (
+            not misfit.noise and found.statistical.norm() > 2 * found.own.norm() and error > task.settings.tolerance > 0
+        ):
             hint = f"add `noise {misfit.scatter:.2g}` to accept the error that this causes"
             notes.append(_note(task, misfit.line, message, hint))
     return notes
