@@ -21,6 +21,7 @@ from pdec.geometry.support import Survey, survey
 
 _PROBES = 2**13  # for each piece
 _PROBES_BEFORE_REFUSING = 2**21  # among all of them
+_ACROSS = 1e-6  # of the box: a step that is sure to cross a surface
 _LEAST_SHARE = 2e-5  # of the candidates, for sampling by rejection to end in good time
 
 _Part = tuple[Patch, Judge | None, list[Primitive]]
@@ -58,6 +59,27 @@ class Domain:
         if self._shape is not self._shapes.box:
             inside[inside] = touches(self._shape, unit[inside][:, frame.space], frame.hair)
         return inside
+
+    def on_part(self, region: Description, points: Array, normals: Array) -> Array:
+        """Which of these points of the boundary, with their outward normals, belong to a region."""
+        frame = self._frame
+        unit = frame.to_unit(np.asarray(points, float))
+
+        def at(axis: int, value: float) -> Array:
+            return abs(unit[:, axis] - frame.unit_value(axis, value)) < _ACROSS
+
+        def on(place: Description) -> Array:
+            if place["kind"] != "shape":
+                return at(place["axis"], place["value"]) if place["kind"] == "face" else np.full(len(unit), True)
+            shape, across = self._shapes.read(place["shape"], None), normals * frame.extent
+            across = across * (_ACROSS / np.linalg.norm(across, axis=1, keepdims=True))
+            return shape.inside(unit[:, frame.space] + across) != shape.inside(unit[:, frame.space] - across)
+
+        holds = [at(axis, value) for axis, value in region.get("pins", ())]
+        holds += [np.any([on(place) for place in region["on"]], axis=0)] if region.get("on") else []
+        if not holds:
+            return np.full(len(unit), False)
+        return np.all(holds + ([self._holds(region["where"], points)] if region.get("where") else []), axis=0)
 
     @overload
     def region(self, region: Description, line: int, window: None = None) -> Region: ...

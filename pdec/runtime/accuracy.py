@@ -36,7 +36,7 @@ def _relative(task: Task, pieces: list[Solved], error: Tensor, unrepresented: fl
     # A field is constant if its variation is negligible, and no more than its error accounts for.
     negligible = variation < 0.1 * min(task.settings.tolerance or 1e-4, 1e-4) * scales
     constant = negligible & (variation < 5 * error + 1e-14 * middle.abs()) | (variation == 0)
-    worst = math.hypot(_MARGIN * float((error / torch.where(constant, scales, variation)).max()), unrepresented)
+    worst = _MARGIN * math.hypot(float((error / torch.where(constant, scales, variation)).max()), unrepresented)
     return worst if math.isfinite(worst) else math.inf
 
 

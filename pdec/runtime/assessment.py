@@ -22,6 +22,7 @@ from pdec.runtime.scene import Scene
 _DAMPING = 1e-11
 _READINGS_EASED = 0.3  # the step leans less on noisy readings than training does, so it shows any bending toward them
 _LEAST_GAIN, _MOST_GAIN = 0.02, 0.2  # from an equation's residual that no step removes, to error
+_SURE_GAIN = 2e-3
 _CONDITION_GAINS = {"anchor": 0.3, "condition": 0.02, "interface": 0.02}
 
 
@@ -155,13 +156,16 @@ class Assessor:
 
         It is taken to cause error at the same rate as the part that the step did remove, within bounds.
         """
-        parts = zip(self.sets, self.objective.by_set(self.left), strict=True)
-        means = [float(rows.norm(dim=0) @ s.points.weights.sqrt()) for s, rows in parts if s.block.kind == "equation"]
         inflation = self._inflation(spreads)
         gain = float(((own / spreads).nan_to_num(0, 0).max() / (self.rows - self.left).norm()).nan_to_num(0))
         gain = min(max(gain, _LEAST_GAIN), _MOST_GAIN * inflation)
         conditions = (misfit.size * _CONDITION_GAINS.get(misfit.kind, 0) * inflation for misfit in misfits)
-        return math.hypot(gain * math.hypot(*means), *conditions)
+        # A step that removes the residual by erasing the equation, and leaves the fields alone, proves nothing.
+        return math.hypot(max(gain * self._mean(self.left), _SURE_GAIN * self._mean(self.rows)), *conditions)
+
+    def _mean(self, rows: Tensor) -> float:
+        parts = zip(self.sets, self.objective.by_set(rows), strict=True)
+        return sum(float(part.norm(dim=0) @ s.points.weights.sqrt()) for s, part in parts if s.block.kind == "equation")
 
     def _inflation(self, spreads: Tensor) -> float:
         """Rows are relative to the outputs' scales, which behind a hard constraint can far exceed the fields' own."""

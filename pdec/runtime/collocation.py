@@ -10,12 +10,14 @@ from torch import Tensor
 
 from pdec.runtime.rows import Block, Points
 from pdec.runtime.scene import Scene
+from pdec.runtime.sites import active_outputs
 from pdec.runtime.task import Task
 
 CROWD = 0.3  # share of the points drawn toward faces and holes, where layers and corners are
 _GRADIENT_SHARE = 0.25
 _NEIGHBOURS = 6
 _FEW = 200
+_SMALL_MATERIAL = 0.02  # of the points
 GOLDEN = (math.sqrt(5) - 1) / 2
 _INTERIOR = {1: 96, 2: 500, 3: 1000}
 _BOUNDARY = {1: 60, 2: 250}
@@ -38,12 +40,33 @@ def starting_count(scene: Scene, block: Block) -> int:
 def starting_points(scene: Scene, rng: np.random.Generator, factor: int = 1) -> dict[str, Points]:
     settings = scene.task.settings
     crowd = CROWD if scene.task.scaled and settings.sampler is None else 0.0
-    return {
-        name: scene.draw(
-            region, factor * starting_count(scene, scene.blocks[name]), rng, crowd, settings.sampler or "sobol"
-        )
-        for name, region in scene.regions.items()
-    }
+    counts = {name: factor * starting_count(scene, scene.blocks[name]) for name in scene.regions}
+    return {name: drawn(scene, name, count, rng, crowd, settings.sampler or "sobol") for name, count in counts.items()}
+
+
+def drawn(
+    scene: Scene, name: str, count: int, rng: np.random.Generator, crowd: float, sampler: str = "sobol"
+) -> Points:
+    """Points of a block's region. A material too small to be hit by chance is reached from its interfaces."""
+    region, interfaces = scene.regions[name], scene.of_kind("interface")
+    points = scene.draw(region, count, rng, crowd, sampler)
+    if not interfaces or scene.blocks[name].kind != "equation" or not scene.covers_domain(scene.blocks[name]):
+        return points
+    if active_outputs(scene.problem, points.at).sum(0).min() > _SMALL_MATERIAL * count:
+        return points
+    near = torch.cat([_beside(scene, block, count // (2 * len(interfaces)) + 1, rng) for block in interfaces])
+    return joined(scene, region.dimension, points, Points.evenly(near))
+
+
+def _beside(scene: Scene, interface: Block, count: int, rng: np.random.Generator) -> Tensor:
+    """Points on both sides of an interface, at distances spread over the decades."""
+    on = scene.draw(scene.regions[interface.name], count, rng, 0.0)
+    picks = torch.as_tensor(rng.integers(len(on), size=count), device=on.at.device)
+    at, space = on.at[picks], [axis for axis, entry in enumerate(scene.task.coordinates) if entry["kind"] == "space"]
+    if on.normals is not None:
+        distances = rng.choice([-1, 1], (count, 1)) * 10 ** rng.uniform(-4.5, -0.7, (count, 1))
+        at[:, space] += on.normals[picks] * scene.task.tensor(distances * scene.half_widths[space])
+    return at[torch.as_tensor(scene.task.domain.contains(at.cpu().numpy()), device=at.device)]
 
 
 def points_of(scene: Scene, block: Block, points: dict[str, Points]) -> Points:

@@ -46,6 +46,7 @@ class Run:
     window_began: float = 0.0  # as a share of the budget
     tightening: float = 1.0
     attempt: int = 0
+    soft: bool = False  # hard constraints have been given up
     history: list[dict[str, Any]] = field(default_factory=list)
 
 
@@ -75,7 +76,10 @@ class Course:
         ending = self._review()(trained, self._may_begin_again)
         if ending is None and not self._window_out_of_time:
             return None
-        if (ending == "lost" or (ending == "open" and self._may_be_unstable)) and (shorter := self._shorter):
+        run.soft |= ending == "strained"
+        too_long = ending == "lost" or (ending == "open" and self._may_be_unstable)
+        if ending == "strained" or (too_long and self._shorter):
+            shorter = self._shorter
             run.stages.pop()
             self._begin(shorter)
             return None
@@ -138,7 +142,7 @@ class Course:
         previous = run.stages[-1].best if run.stages else None
         if previous is None or window is None:
             # A derived constraint is shaped to the whole span, and suits a short window badly.
-            hard = self.task.settings.constraints == "auto" and self.windows.share(window) == 1
+            hard = self.task.settings.constraints == "auto" and self.windows.share(window) == 1 and not run.soft
             model = shaping.new_model(self.task, window, hard, self.net, rng)
             self.bench = starting.first_bench(self.task, model, self.start, run.attempt, rng)
         else:

@@ -20,10 +20,9 @@ _MOST_LEVEL = 4
 
 
 def may_refine(bench: Bench) -> bool:
-    settings = bench.task.settings
-    return settings.refine != "none" and (
-        settings.refine_rounds is None or bench.stage.refinements < settings.refine_rounds
-    )
+    settings, stage = bench.task.settings, bench.stage
+    rounds_left = settings.refine_rounds is None or stage.refinements < settings.refine_rounds
+    return settings.refine != "none" and rounds_left and not stage.refined
 
 
 def refine(bench: Bench, fresh: dict[str, Fresh], gap: float, grown: bool, rng: np.random.Generator) -> None:
@@ -32,7 +31,7 @@ def refine(bench: Bench, fresh: dict[str, Fresh], gap: float, grown: bool, rng: 
     if not may_refine(bench):
         return
     if settings.refine_threshold is not None and _mean_residual(bench, fresh) < settings.refine_threshold:
-        stage.refinements = settings.refine_rounds or stage.refinements
+        stage.refined = True
         return
     stage.refinements += 1
     share, total = 0.01 if gap < 1.2 else 0.03 if gap < 2 else 0.1, sum(part.square for part in fresh.values())

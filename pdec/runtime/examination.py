@@ -8,6 +8,7 @@ import numpy as np
 from pdec.runtime import collocation
 from pdec.runtime.assessment import Assessor, Solved
 from pdec.runtime.coverage import uncovered
+from pdec.runtime.homogeneity import free_factor
 from pdec.runtime.rows import Block, Points
 from pdec.runtime.scene import SAMPLED, SMOOTHNESS_ORDER
 from pdec.runtime.stage import Bench
@@ -41,14 +42,15 @@ def examine(bench: Bench, rng: np.random.Generator) -> Solved:
     whole = [bound.points for bound in sets if bound.block.kind == "equation" and scene.covers_domain(bound.block)]
     probe = whole[0] if whole else bench.probe(rng)
     found = Assessor(scene, stage.model, sets, stage.balance, probe).assessment(bench.previous)
-    return Solved(stage.model, replace(found, freedom=uncovered(scene, stage.model, rng) or found.freedom))
+    freedom = free_factor(bench.task, sets) or uncovered(scene, stage.model, rng) or found.freedom
+    return Solved(stage.model, replace(found, freedom=freedom))
 
 
 def missed_spikes(bench: Bench, residual: float, rng: np.random.Generator) -> bool:
     """Sweep many points for a narrow source that an assessment with this residual missed, and put points on it."""
     stage, scene = bench.stage, bench.scene
     blocks = [block for block in scene.of_kind(*SAMPLED) if scene.regions[block.name].dimension]
-    nodes = max((len(rule["weights"]) for rule in bench.task.rules(stage.level).values()), default=1)
+    nodes = bench.task.nodes(stage.level)
     counts = {
         b.name: _SWEEP // (len(b.terms) * (1 if b.kind == "equation" else 6) * math.isqrt(nodes)) + 1 for b in blocks
     }

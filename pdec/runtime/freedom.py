@@ -29,11 +29,16 @@ _SOON = 1e-2
 @record
 @dataclass(frozen=True)
 class Freedom:
-    """`kind` says what is not fixed: constant, rigid, start, velocity, boundary or other."""
+    """`kind` says what is not fixed: constant, rigid, start, velocity, boundary, factor or other."""
 
     fields: list[int] = field(default_factory=list)
     constants: list[str] = field(default_factory=list)
     kind: str = "other"
+
+    @property
+    def certain(self) -> bool:
+        """Whether it follows from the form of the problem, and so holds however far training has come."""
+        return bool(self) and self.kind in ("boundary", "factor")
 
     def __bool__(self) -> bool:
         return bool(self.fields or self.constants)
@@ -73,8 +78,14 @@ class Watched:
             return Freedom()
         fields = [owner for owner in free if owner < self.fields]
         constants = [self.scene.task.inferred[owner - self.fields]["name"] for owner in free if owner >= self.fields]
-        direction = inverse @ (torch.linalg.eigh(loose).eigenvectors[:, -1] / sizes)
+        direction = self.cheapest_change(inverse)
         return Freedom(fields, constants, self._kind(fields, direction) if fields else "other")
+
+    def cheapest_change(self, inverse: Tensor) -> Tensor:
+        """The step that moves what is watched most, for its cost. `inverse` is a system's inverse times the rows."""
+        sizes = self._sizes()
+        gains = self.jacobian @ inverse / sizes / sizes[:, None]
+        return inverse @ (torch.linalg.eigh(gains).eigenvectors[:, -1] / sizes)
 
     def _sizes(self) -> Tensor:
         outputs = self.scene.task.manifest["layout"]["outputs"]

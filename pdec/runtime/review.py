@@ -12,14 +12,15 @@ from pdec.runtime.examination import examine, missed_spikes
 from pdec.runtime.scene import SAMPLED
 from pdec.runtime.stage import Bench, Fresh
 
-# Why a stage ends. It is lost if it had better begin again in another way, and limited if the readings allow no more.
-Ending = Literal["met", "open", "lost", "stalled", "limited", "finished"]
+# Why a stage ends. It is lost if it had better begin again in another way, strained if its hard constraints
+# hinder it, and limited if the readings allow no more.
+Ending = Literal["met", "open", "lost", "strained", "stalled", "limited", "finished"]
 
 _FIRST_ASSESSMENT = 40  # steps
 _PATIENCE, _PROGRESS = 5, 0.6  # in so many rounds the residual must fall to this share, or training has stalled
 _FUTILE = (2, 0.9), (3, 0.7)  # so many stalls on, the residual is still this share of what it was
 _LOST_STEPS, _LOST_ERROR, _STALLED_ERROR = 60, 0.1, 5e-3
-_STRAINED = 40.0
+_STRAINED = 30.0  # an output's scale over its field's
 _CORNER = 0.1  # of the box
 _BOOSTED_RESIDUAL = 0.02
 _CANDIDATES, _MOST_CANDIDATES = 3, 100_000
@@ -45,7 +46,7 @@ class Review:
         stalled = stage.second_order and not eased and self._stalled
         due = stage.boost == 1 and (stalled or self._assessment_due(residual, may_give_up))
         if may_give_up and self._strained:
-            return "lost"
+            return "strained"
         if due and (ending := self._judge(stalled, eased, may_give_up and not self._corner_bound(fresh))):
             return ending
         if stalled or (eased and stage.boost == 1):
@@ -57,7 +58,7 @@ class Review:
     def assess(self) -> tuple[Solved, float]:
         """Estimate the error, and keep the model if it is the best so far."""
         bench, stage = self.bench, self.stage
-        if stage.boost > 1:
+        if stage.boost > 1 or self.task.inferred:  # constants can change a term's size within one round
             bench.set_boost(1)
             bench.rebalance(self.rng)
         solved = examine(bench, self.rng)
@@ -127,6 +128,8 @@ class Review:
         found = solved.assessment
         if error < self.aim and not found.freedom and (stalled or self._constants_settled(solved)):
             return "met"
+        if found.freedom and found.freedom.kind == "factor":
+            return "open"
         if eased:
             return None
         if self.scene.of_kind("smoothness"):
@@ -144,9 +147,9 @@ class Review:
 
     @property
     def _strained(self) -> bool:
-        """Whether a constraint built in at the start makes the network follow something far larger than the field."""
+        """Whether a derived constraint makes the network follow something far larger than the field."""
         model, outputs = self.stage.model, self.task.manifest["layout"]["outputs"]
-        lifted = self.task.manifest["layout"].get("lifted", []) if model.hard and model.window else []
+        lifted = self.task.manifest["layout"].get("lifted", []) if model.hard else []
         pairs = zip(outputs, model.scales.tolist(), strict=True)
         return any(entry["field"] in lifted and scale > _STRAINED * entry["scale"] for entry, scale in pairs)
 

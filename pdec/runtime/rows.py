@@ -121,9 +121,9 @@ class PointSet:
     def rows_from(self, model: Model, jets: list[list[Tensor]], variables: Tensor) -> Tensor:
         return self._rows(self._evaluate(model, jets, variables))
 
-    def supplied_rows(self, supply: Supply) -> Tensor:
-        """The rows for any values of the derivatives, with the constants at their guesses."""
-        return self._rows(self._call(supply, self._guesses))
+    def supplied_rows(self, supply: Supply, inferred: dict[str, Tensor] | None = None) -> Tensor:
+        """The rows for any values of the derivatives, and of the constants or else their guesses."""
+        return self._rows(self._call(supply, inferred or self._guesses))
 
     def linearize(self, model: Model) -> Linearized:
         tapes: list[list[Tape]] = [[[] for _ in model.networks] for _ in self.sites]

@@ -24,7 +24,6 @@ from pdec.runtime.task import Task
 Optimizer = GaussNewton | Adam | Lbfgs
 
 _JACOBIAN_ENTRIES = 2**26  # past this, a step sees a random batch of the points
-_MOST_FRESH = 3  # new points in an assessment, over the training points
 _PROBE_POINTS = 2000
 CHUNK = 20_000
 
@@ -44,6 +43,7 @@ class Stage:
     spell: int = 0  # steps since the optimizer's spell began
     rounds: int = 0
     refinements: int = 0
+    refined: bool = False  # the mean residual has met the user's threshold
     trail: list[float] = field(default_factory=list)  # the residual on fresh points, since effort last changed
     misfits: list[float] = field(default_factory=list)  # of the readings, in the last two rounds
     stalls: list[float] = field(default_factory=list)  # the least residual at each stall
@@ -139,12 +139,12 @@ class Bench:
         """Residuals at this many new points of each block. Where one is not finite, its size is infinite."""
         found = {}
         for name, count in counts.items():
-            points = self.scene.draw(self.scene.regions[name], count, rng, collocation.CROWD * self.task.scaled)
+            points = collocation.drawn(self.scene, name, count, rng, collocation.CROWD * self.task.scaled)
             found[name] = Fresh(points, self.sizes(self.scene.blocks[name], points, self.stage.level))
         return found
 
     def sizes(self, block: Block, points: Points, level: int) -> Tensor:
-        nodes = max((len(rule["weights"]) for rule in self.task.rules(level).values()), default=1)
+        nodes = self.task.nodes(level)
         sizes = []
         for index in torch.arange(len(points), device=self.task.device).split(max(CHUNK * 8 // (nodes + 7), 1)):
             part = self.scene.bind(block, points.take(index), level)

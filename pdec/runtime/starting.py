@@ -11,10 +11,13 @@ from torch import Tensor
 
 from pdec.errors import InputError
 from pdec.runtime import collocation, shaping
+from pdec.runtime.accuracy import field_scales
 from pdec.runtime.approximation import Approximation
 from pdec.runtime.assessment import Solved
+from pdec.runtime.freedom import Watched
 from pdec.runtime.gauss_newton import GaussNewton
-from pdec.runtime.model import Model, derivatives
+from pdec.runtime.least_squares import LeastSquares
+from pdec.runtime.model import Model, derivatives, linear_change
 from pdec.runtime.objective import Objective, term_key
 from pdec.runtime.plan import first_optimizer
 from pdec.runtime.ripples import ripples
@@ -58,6 +61,8 @@ def first_bench(task: Task, model: Model, start: Approximation | None, attempt: 
         _scale_materials(bench, rng)
     if attempt and attempt not in _WAVE_ATTEMPTS and not task.readings and bench.adaptable:
         _ease_layers(bench, rng)
+    if task.inferred and not task.readings and start is None and guess is None and stage.second_order:
+        _start_on_nearest_mode(bench, rng)
     if task.readings and task.inferred and start is None and task.scaled and stage.second_order:
         _fit(
             bench,
@@ -120,6 +125,27 @@ def _ease_layers(bench: Bench, rng: np.random.Generator) -> None:
     ]
     bench.set_boost(max([1.0, *(0.2 * boost for boost in balanced if boost < 0.1 * _HUGE_BOOST)]))
     bench.rebalance(rng)
+
+
+def _start_on_nearest_mode(bench: Bench, rng: np.random.Generator) -> None:
+    """Without its norm, an eigenproblem at the guess has the nearest eigenfunction as its cheapest change."""
+    scene, model, probe = bench.scene, bench.stage.model, bench.probe(rng)
+    sets = [bound for bound in bench.sets() if all(len(site.shape) == 1 for site in bound.sites)]
+    if len(sets) == len(bench.sets()) or not any(bound.block.kind == "equation" for bound in sets):
+        return
+    system = LeastSquares(Objective(sets, bench.stage.balance.multipliers, held=True).linearize(model)[1])
+    system.factor(1e-12)
+    watched = Watched(scene, model, probe)
+    watched.jacobian[:, model.weight_count :] = 0
+    step = watched.cheapest_change(system.inverse_times(watched.jacobian.T))
+
+    def mode(at: Tensor) -> dict[str, Tensor]:
+        change = linear_change(model, step, lambda moved: moved.fields(scene.problem, at))
+        change = change / (change / field_scales(bench.task)).abs().square().mean().sqrt()
+        return {entry["name"]: change[:, field] for field, entry in enumerate(bench.task.manifest["fields"])}
+
+    _fit_values(bench, mode, rng)
+    make_finite(bench, rng)
 
 
 def _scale_materials(bench: Bench, rng: np.random.Generator) -> None:

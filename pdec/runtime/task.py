@@ -45,6 +45,10 @@ class Task:
             low[self.time], high[self.time] = window
         return low, high
 
+    def nodes(self, level: int) -> int:
+        """The most points at which one row reads the fields."""
+        return max((len(rule["weights"]) for rule in self.rules(level).values()), default=1)
+
     def rules(self, level: int) -> dict[str, dict[str, Tensor]]:
         """Quadrature for the problem's integrals. Each level doubles the nodes along a direction."""
         if level not in self._rules:

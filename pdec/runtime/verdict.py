@@ -1,13 +1,14 @@
 """What can honestly be said of a finished run, and which line to look at when it has not converged."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pdec.errors import Diagnostic
 from pdec.runtime.accuracy import field_scales, total_error
 from pdec.runtime.assessment import Misfit, Solved
 from pdec.runtime.task import Task
 
+_SETTLED = 1e-3
 _CONFLICT = 3e-3  # a relative misfit that training could not remove
 
 
@@ -22,31 +23,27 @@ class Verdict:
 def judge(task: Task, pieces: list[Solved], ending: str, reached: float | None) -> Verdict:
     """`reached` is the time up to which there is a solution, if that is short of the end."""
     error, stop = total_error(task, pieces), _STOPS.get(ending, ending)
-    settled = ending == "open" or all(
-        p.assessment.residual < 1e-3 or p.assessment.freedom.kind == "boundary" for p in pieces
-    )
-    if notes := (_only_zero(task, pieces) if reached is None else []) or (_left_open(task, pieces) if settled else []):
+    estimate, found = error if math.isfinite(error) else None, [piece.assessment for piece in pieces]
+    # Until the equations nearly hold, neither what they leave free nor what they make of the readings means much.
+    settled = ending in ("open", "met", "limited") or all(assessment.residual < _SETTLED for assessment in found)
+    notes = _left_open(task, pieces) if settled or any(assessment.freedom.certain for assessment in found) else []
+    if notes := (_only_zero(task, pieces) if reached is None else []) or notes:
         return Verdict(False, notes[0].message, None, notes)
     if reached is not None:
-        name = task.coordinates[task.time or 0]["name"]
-        return Verdict(
-            False,
-            f"{stop}, with the solution followed only as far as {name} = {reached:.6g}",
-            None,
-            _largest(task, pieces, ending),
-        )
-    if notes := unexplained_readings(task, pieces[-1], error):
-        return Verdict(False, notes[0].message, error if math.isfinite(error) else None, notes)
-    if not math.isfinite(error):
-        return Verdict(
-            False, f"{stop}, and the residual is not finite everywhere", None, _largest(task, pieces, ending)
-        )
-    if error < task.settings.tolerance and not any(piece.assessment.freedom for piece in pieces):
+        place = f"{task.coordinates[task.time or 0]['name']} = {reached:.6g}"
+        hint = f"allow more time, unless the solution blows up or forms a shock near {place}"
+        notes = [replace(note, hint=hint) for note in _largest(task, pieces, ending)]
+        return Verdict(False, f"{stop}, with the solution followed only as far as {place}", None, notes)
+    unexplained = unexplained_readings(task, pieces[-1], error)
+    if unexplained and (settled or error < task.settings.tolerance or ending == "stalled"):
+        return Verdict(False, unexplained[0].message, estimate, unexplained)
+    if error < task.settings.tolerance and not any(assessment.freedom for assessment in found):
         return Verdict(True, "the estimated error is below the tolerance", error, [])
     if ending == "limited":
         notes = _smoothest(task, error)
-        return Verdict(False, notes[0].message, error, notes)
-    return Verdict(False, f"{stop}, at an estimated error of {error:.1e}", error, _largest(task, pieces, ending))
+        return Verdict(False, notes[0].message, estimate, notes)
+    state = f"at an estimated error of {error:.1e}" if estimate is not None else "and the residual is not finite"
+    return Verdict(False, f"{stop}, {state}", estimate, _largest(task, pieces, ending))
 
 
 _STOPS = {
@@ -97,7 +94,8 @@ def _only_zero(task: Task, pieces: list[Solved]) -> list[Diagnostic]:
 
 def _left_open(task: Task, pieces: list[Solved]) -> list[Diagnostic]:
     found = next((piece.assessment.freedom for piece in pieces if piece.assessment.freedom), None)
-    if found is None or (not found.constants and any(entry.get("coefficient") for entry in task.manifest["fields"])):
+    smoothed = any(entry.get("coefficient") for entry in task.manifest["fields"])
+    if found is None or (smoothed and not found.constants and not found.certain):
         return []
     notes = []
     for entry in (entry for entry in task.inferred if entry["name"] in found.constants):
@@ -123,6 +121,7 @@ _FREEDOMS = {
         ": part of the boundary lacks a condition",
         "state what holds on every face and hole, even `dn({u}) = 0`",
     ),
+    "factor": (": any multiple fits as well", "fix the value of `{u}` at one point, or give a flux"),
     "other": ("", "this equation needs one more condition on `{u}`, or is not well posed with these"),
 }
 
@@ -153,7 +152,8 @@ def _largest(task: Task, pieces: list[Solved], ending: str) -> list[Diagnostic]:
     if ending in ("stalled", "lost") and worst and worst[0].size > _CONFLICT:
         hint = "the lines may contradict each other, so that no solution exists, or the solution may be singular"
     else:
-        hint, worst = "allow more time, or a looser tolerance", worst[:1]
+        hint = "allow more time, or a looser tolerance" if ending in ("seconds", "steps") else "try a looser tolerance"
+        worst = worst[:1]
     return [
         _note(task, misfit.line, f"this line is still missed by {misfit.size:.1e} of its scale", hint)
         for misfit in worst

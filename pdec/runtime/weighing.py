@@ -1,6 +1,6 @@
 """How much readings count against the equations, and smoothness against the readings.
 
-Both start high, which makes the problem well conditioned, and are eased whenever the readings' misfit stops falling.
+Both start high, which makes the problem well conditioned, and are eased whenever the readings' misfit settles.
 In the end the equations hold all but exactly, and an unknown function fits the readings to their noise and no closer.
 """
 
@@ -10,8 +10,9 @@ from dataclasses import replace
 from pdec.runtime.objective import term_key
 from pdec.runtime.stage import Bench
 
-_LEAST_READINGS, _LEAST_SMOOTHNESS = 1e-3, 1e-7
-_STILL_FALLING = 0.9
+_LEAST_READINGS, _LEAST_SMOOTHNESS = 2e-4, 1e-7
+_SAY = 0.1  # readings with this share of the other terms' loss can bend them
+_STILL_MOVING = 0.9
 
 
 def ease(bench: Bench, trained: dict[str, float], aim: float) -> bool:
@@ -20,12 +21,12 @@ def ease(bench: Bench, trained: dict[str, float], aim: float) -> bool:
         return False
     stage, balance = bench.stage, bench.stage.balance
     stage.misfits = [*stage.misfits[-1:], trained["data"] ** 0.5 / balance.readings]
-    if len(stage.misfits) < 2 or stage.misfits[1] < _STILL_FALLING * stage.misfits[0]:
+    if len(stage.misfits) < 2 or min(stage.misfits) < _STILL_MOVING * max(stage.misfits):
         return False
     others = sum(square for kind, square in trained.items() if kind not in ("data", "smoothness"))
     if "smoothness" in trained and not readings_are_met(bench, aim):
         stage.balance = replace(balance, smoothness=balance.smoothness / (1.5 if _misfit_of_noise(bench) else 3))
-    elif trained["data"] > max(others, (3 * aim) ** 2) and balance.readings > _LEAST_READINGS:
+    elif trained["data"] > max(_SAY * others, (0.03 * aim) ** 2) and balance.readings > _LEAST_READINGS:
         stage.balance = replace(balance, readings=max(balance.readings / 3, _LEAST_READINGS))
     return stage.balance is not balance
 
