@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from pdec.runtime import shaping, starting
-from pdec.runtime.accuracy import total_error
+from pdec.runtime.accuracy import own_error, total_error
 from pdec.runtime.approximation import Approximation
 from pdec.runtime.assessment import Solved
 from pdec.runtime.records import record
@@ -59,6 +59,9 @@ class Course:
         self.task, self.run, self.net, self.start, self.spent = task, run, net, start, spent
         self.windows = Windows(task, net is None)
         if not run.stages:
+            # A start built in with its velocity leaves the network a steep function, which cannot follow readings.
+            swings = task.time is not None and any(entry["orders"][task.time] > 1 for entry in task.manifest["fields"])
+            run.soft = swings and bool(task.readings) and net is None and task.scaled
             self._begin(self.windows.first())
             return
         stage = run.stages[-1]
@@ -132,10 +135,12 @@ class Course:
 
     def _fault(self, pieces: list[Solved]) -> float:
         """What makes one answer worse than another: its misfit to any readings, or else its error."""
-        found = pieces[-1].assessment
-        if self.task.readings:
-            return math.hypot(found.residual, *(misfit.size for misfit in found.misfits if misfit.kind == "data"))
-        return total_error(self.task, pieces)
+        error = total_error(self.task, pieces)
+        scatters = [misfit.scatter for misfit in pieces[-1].assessment.misfits if misfit.kind == "data"]
+        if not scatters:
+            return error
+        # Readings are easy to fit for a solution that is far from solving the equations.
+        return math.prod(scatters) ** (1 / len(scatters)) * (1 + 10 * own_error(self.task, pieces))
 
     def _begin(self, window: list[float] | None) -> None:
         run, rng = self.run, self.rng()

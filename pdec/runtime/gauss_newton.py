@@ -14,6 +14,7 @@ from pdec.runtime.objective import Objective
 from pdec.runtime.records import record
 
 _TRIES = 12
+_FITTING_STEPS = 25
 _AS_PROMISED = 0.85  # a step that gains this share of what the linear model promised earns much less damping
 _AFTER_GOOD, _AFTER_FAIR, _AFTER_FAILURE = 1 / 4, 1 / 1.3, 2.5  # factors on the damping
 _BENDS = 5
@@ -51,6 +52,16 @@ class GaussNewton:
             damping *= _AFTER_FAILURE
         self.damping *= _AFTER_FAILURE
         return model, loss
+
+
+def fitted(model: Model, objective: Objective, enough: float) -> Model:
+    """The model after a few steps toward a loss that is low enough."""
+    optimizer = GaussNewton()
+    for _ in range(_FITTING_STEPS):
+        model, loss = optimizer.step(objective, model)
+        if not loss > enough:
+            break
+    return model
 
 
 def _bent_step(

@@ -44,6 +44,8 @@ class Review:
         stage.trail = [*stage.trail, residual]
         eased = self._lower_boost(residual) or weighing.ease(bench, trained, self.aim or 1e-6)
         stalled = stage.second_order and not eased and self._stalled
+        if stalled and weighing.ease_further(bench):
+            stalled, eased = False, True
         due = stage.boost == 1 and (stalled or self._assessment_due(residual, may_give_up))
         if may_give_up and self._strained:
             return "strained"

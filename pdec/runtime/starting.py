@@ -1,9 +1,7 @@
-"""Where training begins: a guess, an earlier solution or the readings, and constants of a plausible size."""
+"""Where training begins: a guess, an earlier solution or the readings."""
 
-import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import torch
@@ -14,14 +12,14 @@ from pdec.runtime import collocation, shaping
 from pdec.runtime.accuracy import field_scales
 from pdec.runtime.approximation import Approximation
 from pdec.runtime.assessment import Solved
+from pdec.runtime.calibration import start_from_readings
 from pdec.runtime.freedom import Watched
-from pdec.runtime.gauss_newton import GaussNewton
+from pdec.runtime.gauss_newton import GaussNewton, fitted
 from pdec.runtime.least_squares import LeastSquares
 from pdec.runtime.model import Model, derivatives, linear_change
 from pdec.runtime.objective import Objective, term_key
 from pdec.runtime.plan import first_optimizer
 from pdec.runtime.ripples import ripples
-from pdec.runtime.rows import PointSet
 from pdec.runtime.scene import Scene
 from pdec.runtime.sites import active_outputs
 from pdec.runtime.sizing import rescaled
@@ -31,9 +29,7 @@ from pdec.runtime.task import Task
 _FAST = 10.0  # radians on half the box
 _WAVE_ATTEMPTS = (2, 3)
 _HUGE_BOOST = 1e12
-_FITTING_STEPS, _FITTED = 20, 1e-3
-_NEAR_LEAST = 1.5
-_SCAN = [10 ** (half_decades / 2) for half_decades in sorted(range(-36, 37), key=abs)]
+_FITTED = 1e-3  # of the loss at the start
 
 
 def new_bench(task: Task, model: Model, previous: Solved | None, rng: np.random.Generator) -> Bench:
@@ -64,15 +60,7 @@ def first_bench(task: Task, model: Model, start: Approximation | None, attempt: 
     if task.inferred and not task.readings and start is None and guess is None and stage.second_order:
         _start_on_nearest_mode(bench, rng)
     if task.readings and task.inferred and start is None and task.scaled and stage.second_order:
-        _fit(
-            bench,
-            [points for points in bench.sets() if points.block.kind in ("data", "condition")],
-            stage.balance.multipliers,
-        )
-        _scan_constants(bench)
-        if attempt:
-            for entry in task.inferred:
-                stage.model = _moved(bench, entry, math.exp(rng.normal(0, attempt * 1.5)))
+        start_from_readings(bench, attempt, rng)
         make_finite(bench, rng)
     return bench
 
@@ -210,42 +198,7 @@ def _fit_values(bench: Bench, values: Callable[[Tensor], dict[str, Tensor]], rng
     points = bench.scene.bind(replace(block, target=lambda _: wanted), probe, 0)
     sizes = points.values(bench.stage.model).square().mean(1).sqrt().tolist()
     ones = torch.ones_like(bench.stage.model.scales)
-    _fit(
-        bench,
-        [points],
-        {term_key(block, term): ones / (size or 1) for term, size in zip(points.terms, sizes, strict=True)},
-    )
+    multipliers = {term_key(block, term): ones / (size or 1) for term, size in zip(points.terms, sizes, strict=True)}
+    bench.stage.model = fitted(bench.stage.model, Objective([points], multipliers, held=True), _FITTED * len(sizes))
     if bench.stage.model.own and bench.task.scaled:
         bench.stage.model = rescaled(bench.scene.problem, bench.stage.model, probe.at)
-
-
-def _fit(bench: Bench, sets: list[PointSet], multipliers: dict[str, Tensor]) -> None:
-    objective, optimizer = Objective(sets, multipliers, held=True), GaussNewton()
-    first = float(objective.rows(bench.stage.model).square().sum())
-    for _ in range(_FITTING_STEPS):
-        bench.stage.model, loss = optimizer.step(objective, bench.stage.model)
-        if loss < _FITTED * first:
-            return
-
-
-def _scan_constants(bench: Bench) -> None:
-    """Move each constant by half-decades, no further than it takes to come near the least residual."""
-    stage = bench.stage
-    objective = Objective(
-        [points for points in bench.sets() if points.block.kind != "gradient"], stage.balance.multipliers
-    )
-    for entry in bench.task.inferred:
-        models = [_moved(bench, entry, sign * factor) for factor in _SCAN for sign in (1, -1)]
-        models = [stage.model, *(model for model in models if model is not stage.model)]
-        losses = np.nan_to_num([float(objective.rows(model).square().sum()) for model in models], nan=math.inf)
-        stage.model = models[int(np.argmax(losses <= _NEAR_LEAST * losses.min()))]
-
-
-def _moved(bench: Bench, entry: Mapping[str, Any], factor: float) -> Model:
-    """The model with one constant this many times as far from its bound, or from zero, where its bounds allow that."""
-    model, problem = bench.stage.model, bench.task.problem
-    values = {name: float(value) for name, value in model.constants(problem).items()}
-    low, high = (bound * math.inf if entry[end] is None else entry[end] for end, bound in (("low", -1), ("high", 1)))
-    origin = min(max(0.0, low), high)
-    value = origin + ((values[entry["name"]] - origin) or 1.0) * factor
-    return model.with_constants(problem, values | {entry["name"]: value}) if low < value < high else model

@@ -65,3 +65,19 @@ def test_measured_slopes_improve_a_function_fit(tmp_path):
     plain, with_slopes = (np.abs(fit(x=dense)["u"] - np.sin(12 * dense)).max() for fit in fits)
     assert with_slopes < plain / 5
     assert not fits[0].summary["converged"]
+
+
+def test_constants_that_multiply_the_whole_equation_are_named(tmp_path):
+    summary = solve(tmp_path, DECAY + 'infer V = 1, Q = 2\nV*c\' = -Q*c\ndata "d.csv"', noisy_decay(0)).summary
+    assert not summary["converged"] and summary["undetermined"] == ["V", "Q"]
+
+
+def test_a_ringing_oscillator_is_fitted_to_noisy_readings(tmp_path):
+    times = np.linspace(0.05, 5, 60)
+    ringing = np.exp(-times / 2) * (np.cos(10 * times) + np.sin(10 * times) / 20)
+    spec = "time t in [0, 5]\nfield y(t)\ninfer k = 10, c = 0.1\ny'' + c*y' + k*y = 0\ny(0) = 1\ny'(0) = 0\n"
+    readings = {"t": times, "y": ringing + np.random.default_rng(0).normal(0, 0.01, 60)}
+    summary = solve(tmp_path, spec + 'data "d.csv" noise 0.01', readings).summary
+    assert summary["converged"]
+    for name, value in {"k": 100.25, "c": 1}.items():
+        assert abs(summary["inferred"][name] - value) < 3 * summary["inferred_std"][name] < 0.05 * value

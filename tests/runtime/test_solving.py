@@ -64,7 +64,7 @@ def test_the_estimate_covers_error_carried_across_windows():
     assert true_error(solution) / 3 < solution.summary["estimated_error"] < true_error(solution) * 10
 
 
-@pytest.mark.parametrize("guess, mode", [(12, 1), (35, 2), (80, 3)])
+@pytest.mark.parametrize("guess, mode", [(12, 1), (35, 2), (85, 3), (250, 5)])
 def test_the_eigenvalue_nearest_the_guess_is_found(guess, mode):
     solution = pdec.train(LINE + f"infer E = {guess}\n-u'' = E*u\nu(0) = u(1) = 0\nintegral(u^2) = 1")
     assert solution.inferred["E"] == pytest.approx((mode * math.pi) ** 2, rel=1e-4)

@@ -19,6 +19,9 @@ UNSOLVABLE = {
         4,
         "boundary lacks",
     ),
+    "one face twice": (PLATE + "field u(x, y)\nlap(u) = 0\nu = x*y on x = 0, x = 1, y = 0\nu = 0 on x = 0", 3, "lacks"),
+    "no inflow": (ROD + "u_t + u_x/5 = 0\nu(x, 0) = sin(x)\nu(1, t) = sin(1 - t/5)", 4, "boundary lacks"),
+    "no steady inflow": (PLATE + "field u(x, y)\nu_x + u_y/3 = 0\nu(0, y) = y^2", 3, "boundary lacks"),
     "no start": ("time t in [0, 1]\nfield y(t)\ny' = 1 - y", 3, "starting state"),
     "rigid motion": (ELASTIC + "div(S) = 0\ndot(normal, S) = normal on boundary", 5, "rigid motion"),
     "only zero": (LINE + "u'' + u = 0\nu(0) = u(1) = 0", 3, "trivial"),
@@ -49,8 +52,10 @@ def test_a_solution_that_blows_up_is_not_converged():
         "u = x on boundary where x + y >= 1.9",
         "u_yy = u_xx\nu = x on x = 0, x = 1, y = 0\nu_y = 0 on y = 0",
         "x*u_xx + u_x + x*u_yy = 1\nu = x on x = 1, y = 0, y = 1",
+        "u_x + u_y = 1\nu = x on x = 1, y = 1",
+        "lap(u) = 0\nu = y on y = 0, y = 1\nu(0, y) = u(1, y)\nu_x(0, y) = u_x(1, y)",
     ],
-    ids=["in patches", "two on one face", "degenerate face"],
+    ids=["in patches", "two on one face", "degenerate face", "outflow only", "periodic by hand"],
 )
 def test_conditions_enough_are_not_mistaken_for_too_few(lines):
     assert pdec.train(PLATE + "field u(x, y)\n" + lines).summary["converged"]
@@ -61,6 +66,12 @@ def test_a_source_narrower_than_the_points_is_not_missed():
         "time t in [0, 1]\nfield y(t)\ny' = 1 + exp(-((t - 0.413)/2e-4)^2)/(2e-4*sqrt(pi))\ny(0) = 0", steps=40
     )
     assert not solution.summary["converged"] or solution(t=1.0)["y"] == pytest.approx(2, abs=1e-3)
+
+
+def test_a_tiny_heater_is_not_missed():
+    spec = PLATE + "field T(x, y)\n-lap(T) = (1e5 if inside(disk([0.37, 0.61], 0.002)) else 0)\nT = x on boundary"
+    solution = pdec.train(spec, steps=15)
+    assert not solution.summary["converged"] or solution(x=0.37, y=0.61)["T"] > 1
 
 
 def test_a_small_loss_on_too_few_points_is_not_converged():
