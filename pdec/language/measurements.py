@@ -47,7 +47,8 @@ def _mapped(scope: Scope, node: Readings) -> dict[str, tuple[Text, sp.Expr]]:
     for pair in node.headings:
         name = pair.target.text
         if not isinstance(pair.value, Text):
-            raise pair.value.error("a column's heading goes in quotes", f'write `{name} = "{pair.value.brief}"`')
+            hint = f'write `{name} = "{pair.value.brief}"`; for a sensor at a fixed place, map `u(0.5, t) = "heading"`'
+            raise pair.value.error("a column's heading goes in quotes", hint)
         if name in mapped:
             raise pair.target.error(f"`{name}` is given two columns", "name the table once for each of them")
         mapped[name] = pair.value, _measured(scope, pair.target)

@@ -94,6 +94,8 @@ def _constant(outcome: Outcome, name: str, panel: Axes) -> None:
         anywhere = Stage(approximation.problem).points(View(()), 1)[None]
         exact = block_values(approximation, block, anywhere)[name].real[0]
         entries.append((panel.axhline(exact, color="black", linestyle="--", linewidth=0.8), "exact"))
+    if len(values) and 0 < 30 * min(values) < max(values):
+        panel.set_yscale("log")
     legend(panel, entries)
     _by_step(panel, f"{name} = {value:.6g}")
 
