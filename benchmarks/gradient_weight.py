@@ -13,8 +13,8 @@ from benchmarks.reporting import Row, print_table, save
 from benchmarks.trials import Trial, judge
 
 WEIGHTS = [0, 1e-8, 1e-6, 1e-4, 1e-2, 1]
-# Budgets that end before rounding does, which would hide the weight's effect.
-STEPS = {"poisson_1d": 30, "diffusion_reaction": 40, "brinkman_both": 60, "burgers": 60, "allen_cahn": 60}
+# Budgets that end before rounding does, and after the steep fall in which a step sooner or later decides the error.
+STEPS = {"poisson_1d": 30, "diffusion_reaction": 40, "brinkman_both": 60, "burgers": 100, "allen_cahn": 100}
 
 
 def compare(problem: str, errors: dict[float | None, list[float]]) -> Row:
@@ -27,7 +27,7 @@ def main() -> None:
     parser = command_line(__doc__)
     parser.add_argument("--only", nargs="+", choices=STEPS, default=list(STEPS))
     parser.add_argument("--weights", type=float, nargs="+", default=WEIGHTS)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2, 3, 4])
     parser.add_argument("--steps", type=int, help="one budget for every problem, in place of each one's own")
     options = parser.parse_args()
 
