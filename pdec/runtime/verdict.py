@@ -8,6 +8,7 @@ from pdec.runtime.accuracy import field_scales, total_error
 from pdec.runtime.assessment import Misfit, Solved
 from pdec.runtime.task import Task
 
+_FIT_FOUND = "the best fit to the readings was found; the estimate leaves out the error that their noise causes"
 _SETTLED = 1e-3
 _CONFLICT = 3e-3  # a relative misfit that training could not remove
 
@@ -38,7 +39,8 @@ def judge(task: Task, pieces: list[Solved], ending: str, reached: float | None) 
     if unexplained and (settled or error < task.settings.tolerance or ending == "stalled"):
         return Verdict(False, unexplained[0].message, estimate, unexplained)
     if error < task.settings.tolerance and not any(assessment.freedom for assessment in found):
-        return Verdict(True, "the estimated error is below the tolerance", error, [])
+        noisy = any(misfit.noise for misfit in found[-1].misfits)
+        return Verdict(True, _FIT_FOUND if noisy else "the estimated error is below the tolerance", error, [])
     if ending == "limited":
         notes = _smoothest(task, error)
         return Verdict(False, notes[0].message, estimate, notes)

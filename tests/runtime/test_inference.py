@@ -35,6 +35,7 @@ def test_noisy_readings_give_the_least_squares_value_and_its_standard_error(tmp_
     (best,), covariance = curve_fit(lambda t, k: np.exp(-k * t), TIMES, readings["c"], sigma=0.02, absolute_sigma=True)
     solution = solve(tmp_path, DECAY + 'infer k = 0.1\nc\' = -k*c\ndata "d.csv" noise 0.02', readings)
     assert solution.summary["converged"]
+    assert "noise" in solution.summary["reason"]
     assert solution.inferred["k"] == pytest.approx(best, rel=5e-4)
     assert solution.summary["inferred_std"]["k"] == pytest.approx(covariance[0, 0] ** 0.5, rel=0.02)
     np.testing.assert_allclose(solution(t=TIMES)["c"], np.exp(-best * TIMES), atol=1e-4)
