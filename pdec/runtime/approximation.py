@@ -60,14 +60,14 @@ class Approximation(nn.Module):
         terms = tuple(Term(term["name"], term["line"]) for term in entry["terms"])
         block = Block(name, entry["kind"], terms, problem.blocks[name])
         rules = self._rules(problem)
-        given = {"inferred": self.models[0].constants(problem), "quadrature": rules}
+        model = self.models[0]
+        posed, given = variant(problem, model), {"inferred": model.constants(problem), "quadrature": rules}
         size = max(_CHUNK * 4 // max((len(rule["weights"]) for rule in rules.values()), default=4), 1)
         parts = []
         for index in torch.arange(len(points), device=points.device).split(size):
             chunk = Points.evenly(points[index], None if normals is None else normals[index])
             if len(self._models) == 1:
-                model = self.models[0]
-                parts.append(PointSet(variant(problem, model), model.hard, block, chunk, rules).term_values(model))
+                parts.append(PointSet(posed, model.hard, block, chunk, rules).term_values(model))
                 continue
             with torch.enable_grad():  # an expression may read several windows at once
                 found = block.function(derivatives(problem.Derivatives, self, chunk.at, normals=chunk.normals, **given))

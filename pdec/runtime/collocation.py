@@ -62,7 +62,7 @@ def _beside(scene: Scene, interface: Block, count: int, rng: np.random.Generator
     """Points on both sides of an interface, at distances spread over the decades."""
     on = scene.draw(scene.regions[interface.name], count, rng, 0.0)
     picks = torch.as_tensor(rng.integers(len(on), size=count), device=on.at.device)
-    at, space = on.at[picks], [axis for axis, entry in enumerate(scene.task.coordinates) if entry["kind"] == "space"]
+    at, space = on.at[picks], scene.task.space
     if on.normals is not None:
         distances = rng.choice([-1, 1], (count, 1)) * 10 ** rng.uniform(-4.5, -0.7, (count, 1))
         at[:, space] += on.normals[picks] * scene.task.tensor(distances * scene.half_widths[space])

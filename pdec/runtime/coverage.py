@@ -82,7 +82,7 @@ class _Symbols:
     def __init__(self, scene: Scene, model: Model, points: Points) -> None:
         assert points.normals is not None
         self.task, self.fields = scene.task, scene.task.manifest["fields"]
-        self.space = [axis for axis, entry in enumerate(self.task.coordinates) if entry["kind"] == "space"]
+        self.space = self.task.space
         self.normals = torch.nn.functional.normalize(points.normals * self.task.tensor(scene.half_widths[self.space]))
         self.slopes = [_slopes(scene, model, scene.bind(block, points, 0)) for block in scene.of_kind("equation")]
         self.orders = [max(entry["orders"][axis] for axis in self.space) for entry in self.fields]

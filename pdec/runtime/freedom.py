@@ -99,7 +99,7 @@ class Watched:
             return linear_change(self.model, direction, lambda model: model.fields(self.scene.problem, at))[:, fields]
 
         change = mode(at)
-        displacement = len(fields) == sum(entry["kind"] == "space" for entry in task.coordinates) > 1
+        displacement = len(fields) == len(task.space) > 1
         if task.time is not None and all(task.time in task.manifest["fields"][f]["axes"] for f in fields):
             start = at.clone()
             first = task.manifest.get("start", task.coordinates[task.time]["low"])

@@ -103,6 +103,11 @@ class Model:
         return torch.stack([outputs[channels.index[tuple(axes)], :, output] for output, axes in reads], -1)
 
 
+def guesses(problem: Problem, like: Tensor) -> dict[str, Tensor]:
+    """The inferred constants at their guesses."""
+    return {entry["name"]: like.new_tensor(entry["guess"]) for entry in problem.manifest.get("inferred", [])}
+
+
 def wiring(problem: Problem, owners: list[int]) -> tuple[list[int], list[int]]:
     """The features and outputs of a network for these fields, which have the same coordinates."""
     manifest = problem.manifest

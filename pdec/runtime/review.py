@@ -160,11 +160,12 @@ class Review:
         task, scene = self.task, self.scene
         if scene.window is None or scene.previous is not None:
             return False
-        faces = [axis for axis, entry in enumerate(task.coordinates) if entry["kind"] == "space"]
         start, there = float(task.manifest["start"] == scene.window[1]), 0.0
         for name, part in fresh.items():
             unit = scene.unit(part.points.at)
-            on_face = "on" in (scene.blocks[name].region or {}) or (abs(unit[:, faces] - 0.5) > 0.5 - _CORNER).any(1)
+            on_face = "on" in (scene.blocks[name].region or {}) or (abs(unit[:, task.space] - 0.5) > 0.5 - _CORNER).any(
+                1
+            )
             near = task.tensor(on_face & (abs(unit[:, task.time] - start) < _CORNER))
             there += float((part.sizes.square() * near) @ part.points.weights)
         return there > 0.6 * sum(part.square for part in fresh.values())

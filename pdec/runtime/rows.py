@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from pdec.runtime.model import Model, Problem, derivatives, engine
+from pdec.runtime.model import Model, Problem, derivatives, engine, guesses
 from pdec.runtime.networks import Tape
 from pdec.runtime.records import record
 from pdec.runtime.sites import Need, Site, active_outputs
@@ -96,9 +96,7 @@ class PointSet:
             return torch.complex(ones, ones) if problem.manifest["fields"][need[0]].get("complex") else ones
 
         self.tempering: Tensor | float = 1.0  # a factor on each row, where a coefficient is very uneven
-        self._guesses = {
-            entry["name"]: points.at.new_tensor(entry["guess"]) for entry in problem.manifest.get("inferred", [])
-        }
+        self._guesses = guesses(problem, points.at)
         traced = self._call(note, self._guesses)
         self.sites = [Site(problem, hard, at, list(wanted)) for at, wanted in zip(places, needs, strict=True)]
         self.target = block.target(points.at) if block.target else None

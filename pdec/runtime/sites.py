@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from pdec.runtime.model import Model, Problem, derivatives, engine
+from pdec.runtime.model import Model, Problem, derivatives, engine, guesses
 from pdec.runtime.networks import Tape, taylor_polynomial
 from pdec.runtime.taylor import Axes, autograd_jet, channels_for, gradient, leibniz
 
@@ -114,6 +114,6 @@ def active_outputs(problem: Problem, points: Tensor) -> Tensor:
         return torch.ones(len(points), count, dtype=torch.bool, device=points.device)
     with torch.enable_grad():
         columns = points.new_ones(len(points), len(problem.manifest["layout"]["reads"]), requires_grad=True)
-        inferred = {entry["name"]: points.new_tensor(entry["guess"]) for entry in problem.manifest.get("inferred", [])}
+        inferred = guesses(problem, points)
         fields = problem.ansatz(derivatives(problem.Derivatives, None, points, inferred=inferred), columns)
         return gradient(fields.sum(-1), columns)[:, :count] != 0

@@ -16,7 +16,7 @@ from pdec.runtime.calibration import start_from_readings
 from pdec.runtime.freedom import Watched
 from pdec.runtime.gauss_newton import GaussNewton, fitted
 from pdec.runtime.least_squares import LeastSquares
-from pdec.runtime.model import Model, derivatives, linear_change
+from pdec.runtime.model import Model, derivatives, guesses, linear_change
 from pdec.runtime.objective import Objective, term_key
 from pdec.runtime.plan import first_optimizer
 from pdec.runtime.ripples import ripples
@@ -50,7 +50,7 @@ def first_bench(task: Task, model: Model, start: Approximation | None, attempt: 
         _warm_start(bench, start, rng)
     elif guess is not None:
         function = bench.scene.problem.blocks[guess["name"]]
-        inferred = {entry["name"]: task.tensor(entry["guess"]) for entry in task.inferred}
+        inferred = guesses(task.problem, model.theta)
         _fit_values(bench, lambda at: function(derivatives(task.problem.Derivatives, None, at, inferred=inferred)), rng)
     make_finite(bench, rng)
     if start is None and guess is None and bench.adaptable and bench.scene.of_kind("interface"):

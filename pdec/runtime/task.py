@@ -29,6 +29,7 @@ class Task:
         self.device = _device(settings)
         self.coordinates = self.manifest["coordinates"]
         self.time = next((i for i, entry in enumerate(self.coordinates) if entry["kind"] == "time"), None)
+        self.space = [axis for axis, entry in enumerate(self.coordinates) if entry["kind"] == "space"]
         self.inferred = self.manifest.get("inferred", [])
         self.scaled = settings.scaling == "auto"
         self._rules: dict[int, dict[str, dict[str, Tensor]]] = {}
