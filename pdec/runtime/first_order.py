@@ -19,24 +19,33 @@ _MEMORY = 50
 @dataclass
 class Adam:
     batches: ClassVar[bool] = False
-    rate: float
+    rate: float | Tensor
     fuse: bool = False
     count: int = 0
     mean: Tensor | None = None
     square: Tensor | None = None
     last_finite: Tensor | None = None
 
-    def step(self, objective: Objective, model: Model) -> tuple[Model, float]:
+    def step(self, objective: Objective, model: Model) -> tuple[Model, Tensor]:
+        """Never waits for the device. Where the loss or gradient is not finite, it goes back and halves the rate."""
         loss, gradient = objective.loss_and_gradient(model, self.fuse)
-        if not math.isfinite(loss + float(gradient.sum())):
-            self.rate /= 2
-            return (model if self.last_finite is None else model.at(self.last_finite)), math.nan
-        if self.mean is None or self.square is None:
+        if self.mean is None or self.square is None or self.last_finite is None:
             self.mean = self.square = torch.zeros_like(gradient)
-        self.count, self.last_finite = self.count + 1, model.theta
-        self.mean, self.square = self.mean.lerp(gradient, 0.1), self.square.lerp(gradient * gradient, 0.001)
-        spread = (self.square / (1 - 0.999**self.count)).sqrt_().add_(1e-8)
-        return model.at(model.theta.addcdiv(self.mean, spread, value=-self.rate / (1 - 0.9**self.count))), loss
+            self.last_finite = model.theta
+        self.count += 1
+        mean, square = self.mean.lerp(gradient, 0.1), self.square.lerp(gradient * gradient, 0.001)
+        mean_bias, spread_bias = 1 - 0.9**self.count, math.sqrt(1 - 0.999**self.count)
+        spread = square.sqrt().add_(1e-8 * spread_bias).div_(self.rate)
+        theta = model.theta.addcdiv(mean, spread, value=-spread_bias / mean_bias)
+        total = gradient.sum().add_(loss)
+        if not (total.is_cpu and math.isfinite(total)):  # only on the CPU is it free to look
+            finite = total.isfinite()
+            theta, loss = theta.where(finite, self.last_finite), torch.where(finite, loss, math.nan)
+            mean, square = mean.where(finite, self.mean), square.where(finite, self.square)
+            model = model.at(model.theta.where(finite, self.last_finite))
+            self.rate = self.rate / (2 - finite.to(theta.dtype))
+        self.mean, self.square, self.last_finite = mean, square, model.theta
+        return model.at(theta), loss
 
 
 @record
@@ -54,27 +63,32 @@ class Lbfgs:
 
     def step(self, objective: Objective, model: Model) -> tuple[Model, float]:
         if self.gradient is None:
-            self.loss, self.gradient = objective.loss_and_gradient(model, self.fuse)
+            first, self.gradient = objective.loss_and_gradient(model, self.fuse)
+            self.loss = float(first)
         move = -self._newton_direction(self.gradient)
         for _ in range(_BACKTRACKS):
-            loss, gradient = objective.loss_and_gradient(model.at(model.theta + move), self.fuse)
-            if loss < self.loss + 1e-4 * float(self.gradient @ move) and gradient.isfinite().all():
-                self._remember(move, gradient - self.gradient)
+            trial = model.at(model.theta + move)
+            reached, gradient = objective.loss_and_gradient(trial, self.fuse)
+            turn = gradient - self.gradient
+            found = [reached + 0 * gradient.sum(), self.gradient @ move, move @ turn, move.norm() * turn.norm()]
+            loss, slope, curvature, lengths = torch.stack(found).tolist()  # a trial's one wait for the device
+            if loss < self.loss + 1e-4 * slope:  # false if the gradient is not finite, which made the loss NaN
+                if curvature > 1e-10 * lengths:
+                    self._remember(move, turn)
                 self.loss, self.gradient = loss, gradient
-                return model.at(model.theta + move), loss
+                return trial, loss
             move = move * 0.3
         self.stuck, self.moves, self.turns = self.moves is None, None, None
         return model, self.loss
 
     def _remember(self, move: Tensor, turn: Tensor) -> None:
-        if move @ turn > 1e-10 * move.norm() * turn.norm():
-            self.moves = move[None] if self.moves is None else torch.cat([self.moves[1 - _MEMORY :], move[None]])
-            self.turns = turn[None] if self.turns is None else torch.cat([self.turns[1 - _MEMORY :], turn[None]])
+        self.moves = move[None] if self.moves is None else torch.cat([self.moves[1 - _MEMORY :], move[None]])
+        self.turns = turn[None] if self.turns is None else torch.cat([self.turns[1 - _MEMORY :], turn[None]])
 
     def _newton_direction(self, gradient: Tensor) -> Tensor:
         """The two-loop recursion, with each loop as one triangular solve."""
         if self.moves is None or self.turns is None:
-            return gradient / max(1.0, float(gradient.abs().sum()))
+            return gradient / gradient.abs().sum().clamp(min=1)
         products = (self.moves @ self.turns.T).triu()
         first = torch.linalg.solve_triangular(products, (self.moves @ gradient)[:, None], upper=True)[:, 0]
         scaled = (gradient - first @ self.turns) * (products[-1, -1] / self.turns[-1].square().sum())

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from pdec.runtime.constants import constant_value, constant_variable
-from pdec.runtime.networks import Autodiff, Network, Perceptron
+from pdec.runtime.networks import Autodiff, Network, Perceptron, columns_of
 from pdec.runtime.records import record
 from pdec.runtime.taylor import channels_for
 
@@ -67,14 +67,15 @@ class Model:
     def outputs_from(self, raw: list[Tensor]) -> Tensor:
         """Jets of all outputs `(channels, points, outputs)`, from each network's own."""
         order = [output for network in self.networks for output in network.outputs]
-        joined = raw[0] if len(raw) == 1 else torch.cat(raw, -1)[..., sorted(range(len(order)), key=order.__getitem__)]
-        scaled = joined * self.scales
+        joined = raw[0] if len(raw) == 1 else torch.cat(raw, -1)
+        scaled = columns_of(joined, sorted(range(len(order)), key=order.__getitem__)) * self.scales
         return torch.cat([scaled[:1] + self.offsets, scaled[1:]])
 
     def outputs(self, problem: Problem, points: Tensor) -> Tensor:
         features = problem.features(points)
         pairs = zip(self.networks, self.spans, strict=True)
-        return self.outputs_from([net(self.theta[span], features[:, net.features])[None] for net, span in pairs])[0]
+        raw = [net(self.theta[span], columns_of(features, net.features))[None] for net, span in pairs]
+        return self.outputs_from(raw)[0]
 
     def fields(self, problem: Problem, points: Tensor) -> Tensor:
         """The fields `(N, fields)`, by operations that autograd can differentiate and ONNX can express."""
@@ -82,7 +83,7 @@ class Model:
         if self.hard and any(axes for _, axes in reads):
             columns = self._reads(problem, points, reads)
         else:
-            columns = self.outputs(problem, points)[:, [output for output, _ in reads]]
+            columns = columns_of(self.outputs(problem, points), [output for output, _ in reads])
         return problem.ansatz(derivatives(problem.Derivatives, None, points, inferred=self.constants(problem)), columns)
 
     def _reads(self, problem: Problem, points: Tensor, reads: list[Any]) -> Tensor:
@@ -98,7 +99,7 @@ class Model:
         ]
         jet = torch.stack([features, *(slope.expand_as(features) for slope in slopes)])
         pairs = zip(self.networks, self.spans, strict=True)
-        raw = [engine(self, net).jet(self.theta[span], jet[..., net.features], channels) for net, span in pairs]
+        raw = [engine(self, net).jet(self.theta[span], columns_of(jet, net.features), channels) for net, span in pairs]
         outputs = self.outputs_from(raw)
         return torch.stack([outputs[channels.index[tuple(axes)], :, output] for output, axes in reads], -1)
 

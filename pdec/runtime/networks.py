@@ -143,6 +143,13 @@ class UserNetwork:
 Network = Perceptron | UserNetwork
 
 
+def columns_of(tensor: Tensor, places: list[int]) -> Tensor:
+    """`tensor[..., places]`, without the copy of that list to the device, which a CUDA graph cannot hold."""
+    if places == list(range(tensor.shape[-1])):
+        return tensor
+    return torch.stack([tensor[..., place] for place in places], -1)
+
+
 def taylor_polynomial(jet: Tensor, channels: Channels, shift: Tensor) -> Tensor:
     """The polynomial with these derivatives at zero shift. `shift` is `(D,)`, or `(N, D)` with a row a point."""
     total = jet[0]
@@ -157,4 +164,4 @@ def _differentiated(function: Callable[[Tensor], Tensor], axes: Axes) -> Callabl
     if not axes:
         return function
     inner = _differentiated(function, axes[1:])
-    return lambda at: torch.func.jvp(inner, (at,), (torch.eye(len(at)).to(at)[axes[0]],))[1]
+    return lambda at: torch.func.jvp(inner, (at,), (torch.eye(len(at), dtype=at.dtype, device=at.device)[axes[0]],))[1]

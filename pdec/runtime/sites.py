@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from pdec.runtime.model import Model, Problem, derivatives, engine, guesses
-from pdec.runtime.networks import Tape, taylor_polynomial
+from pdec.runtime.networks import Tape, columns_of, taylor_polynomial
 from pdec.runtime.taylor import Axes, autograd_jet, channels_for, gradient, leibniz
 
 Need = tuple[int, Axes]  # a field and its derivative
@@ -30,7 +30,10 @@ class Site:
         """Each network's raw jet."""
         return [
             engine(model, network).jet(
-                model.theta[span], self.features[..., network.features], self.channels, tapes[i] if tapes else None
+                model.theta[span],
+                columns_of(self.features, network.features),
+                self.channels,
+                tapes[i] if tapes else None,
             )
             for i, (network, span) in enumerate(zip(model.networks, model.spans, strict=True))
         ]

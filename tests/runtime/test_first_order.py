@@ -52,7 +52,7 @@ def start(text, seed=0, **given):
 def assert_fusing_changes_nothing(objective, model):
     loss, gradient = objective.loss_and_gradient(model)
     fused_loss, fused_gradient = objective.loss_and_gradient(model, fuse=True)
-    assert fused_loss == pytest.approx(loss, rel=1e-10)
+    assert float(fused_loss) == pytest.approx(float(loss), rel=1e-10)
     assert (fused_gradient - gradient).norm() < 1e-10 * gradient.norm()
 
 
@@ -126,7 +126,7 @@ class Cliff:
 
     def loss_and_gradient(self, model, fuse):
         loss = -float(model.theta) if model.theta < 1 else math.nan
-        return loss, -torch.ones(1)
+        return torch.tensor(loss), -torch.ones(1)
 
 
 @pytest.fixture
