@@ -15,6 +15,7 @@ from pdec.api.loading import load
 from pdec.api.problems import Problem, SpecLike, as_problem, settings_for
 from pdec.api.readings import Readings, read_readings
 from pdec.api.resuming import continued, earlier_origin
+from pdec.api.sharing import as_the_first_has_them, check_same_job
 from pdec.api.solution import PathLike, Solution
 from pdec.api.specs import tell
 from pdec.api.storing import Origin, describe
@@ -23,7 +24,7 @@ from pdec.errors import Diagnostic, InputError
 from pdec.output.claims import begun, claimed, has_results
 from pdec.output.display import live_progress
 from pdec.output.run_folder import Record, RunFolder
-from pdec.runtime import Approximation, Progress
+from pdec.runtime import Approximation, Progress, cluster
 from pdec.settings import Settings, read_setting
 
 CHECKPOINT_SECONDS = 10.0
@@ -47,32 +48,31 @@ def train(
     out: PathLike | None = None,
     resume: bool = False,
     progress: bool | None = None,
+    distributed: bool = True,
     **settings: Any,
 ) -> Solution:
     """Solve a problem, or a spec with the constants in `const` changed. Other keywords are settings.
 
     `net` is a network of your own, and `start` an earlier solution or run to begin from. Each callback is given a
     `Progress` as training goes, and stops it by returning True; so does Ctrl-C. A run folder is written only at `out`,
-    and `resume` continues the one there. `progress` turns the live display on or off.
+    and `resume` continues the one there. `progress` turns the live display on or off. Under `torchrun`, or in a
+    `torch.distributed` group, the processes share the work unless `distributed` is False.
     """
     given = {name: read_setting(name, value) for name, value in settings.items() if value is not None}
     origin = Origin({name: str(value) for name, value in (const or {}).items()}, given, net is not None)
-    if resume:
-        if out is None:
-            raise InputError("there is nothing to resume without a run folder", hint="name it with out=")
-        origin = earlier_origin(out, origin)
-    problem = as_problem(problem, origin.constants)
-    job = _Job(
-        problem,
-        origin,
-        read_readings(problem),
-        read_readings(problem, "reference"),
-        net,
-        _approximation(start),
-        [callbacks] if callable(callbacks) else list(callbacks),
-        progress,
-    )
-    return job.solve() if out is None else _solve_in(out, job, resume)
+    if resume and out is None:
+        raise InputError("there is nothing to resume without a run folder", hint="name it with out=")
+    with cluster.joined(distributed):
+        if cluster.rank():  # the first process alone keeps the folder, which the others may not even see
+            out, progress = None, False
+        if resume:
+            origin = cluster.agreed(origin if out is None else earlier_origin(out, origin))
+        problem = as_problem(problem, origin.constants)
+        observers = [callbacks] if callable(callbacks) else list(callbacks)
+        readings, references = read_readings(problem), read_readings(problem, "reference")
+        job = _Job(problem, origin, readings, references, net, _approximation(start), observers, progress)
+        check_same_job(problem, origin)
+        return job.solve() if out is None else _solve_in(out, job, resume)
 
 
 @dataclass(frozen=True)
@@ -89,18 +89,20 @@ class _Job:
 
     def solve(self, folder: RunFolder | None = None) -> Solution:
         settings = settings_for(self.problem, self.origin.settings)
+        problem, state = as_the_first_has_them(self.problem, self.state)
+        start = self.start if state is None else None
         with _stop_requests() as stop, live_progress(settings, self.progress) as show:
             watch = _Watch([show, *self.callbacks], settings, stop, folder)
-            outcome = runtime.train(
-                self.problem, settings, self.readings, net=self.net, start=self.start, state=self.state, observe=watch
-            )
+            outcome = runtime.train(problem, settings, self.readings, self.net, start, state, watch)
             outcome = with_true_errors(with_tables_checked(outcome), self.references)
             solution = Solution(outcome, self.origin)
             if folder:
                 solution.write_results(folder)
-        tell(*outcome.notes)
-        if solution.falls_short:
-            tell(Diagnostic(f"not converged: {outcome.summary['reason']}", severity="warning"))
+            cluster.gathered(None)  # so that no process goes on to read the folder before it is written
+        if not cluster.rank():
+            tell(*outcome.notes)
+            if solution.falls_short:
+                tell(Diagnostic(f"not converged: {outcome.summary['reason']}", severity="warning"))
         return solution
 
 
@@ -131,7 +133,7 @@ def _solve_in(out: PathLike, job: _Job, resume: bool) -> Solution:
     with claimed(out) as folder:
         if resume and has_results(folder):
             problem, state = continued(folder, job.problem, record, inputs)
-            job = replace(job, problem=problem, start=None, state=state)
+            job = replace(job, problem=problem, state=state)
             folder.write_record(replace(folder.read_record(), settings=record.settings))
             return job.solve(folder)
         if resume:

@@ -22,9 +22,12 @@ def train_command(
 ) -> None:
     """Compile a spec and solve it. An earlier run in the folder is moved aside; Ctrl-C saves and stops."""
     from pdec.output.display import as_text, verdict_rows
+    from pdec.runtime import cluster
 
     out = out or Path("runs") / spec.stem
     solution = pdec.train(spec, const=const, out=out, resume=resume, start=start, **settings)
+    if not cluster.is_first():  # torchrun would take another's exit status as a reason to end the rest
+        return
     click.echo(as_text([*verdict_rows(solution.summary), ("run", str(out))]))
     if solution.falls_short:
         raise click.exceptions.Exit(Status.NOT_CONVERGED)

@@ -12,7 +12,6 @@ from torch import Tensor
 
 from pdec.runtime.balance import VALUE_EMPHASIS, Balance
 from pdec.runtime.freedom import Freedom, Watched
-from pdec.runtime.least_squares import LeastSquares
 from pdec.runtime.model import Model, linear_change, shaped_fields
 from pdec.runtime.objective import Objective, term_key
 from pdec.runtime.records import record
@@ -74,13 +73,10 @@ class Assessor:
         self.noisy = balance.readings < 1
         self.trust = balance.readings * (_READINGS_EASED if self.noisy else 1)
         self.objective = self._objective(self.trust)
-        rows, jacobian = self.objective.linearize(model)
-        self.finite = bool(rows.isfinite().all() and jacobian.sum().isfinite())
-        self.rows = rows.nan_to_num(0, 0, 0)
-        self.system = LeastSquares(jacobian if self.finite else jacobian.nan_to_num_(0, 0, 0))
+        self.rows, self.system, self.finite = self.objective.finite_system(model)
         self.system.factor(min(_DAMPING, 0.01 * float(self.rows @ self.rows)))
         self.step = -self.system.solve(self.rows)
-        self.left = self.rows + jacobian @ self.step
+        self.left = self.rows + self.system.jacobian.times(self.step)
 
     def assessment(self, previous: Solved | None) -> Assessment:
         values = self._fields(self.model)
@@ -89,7 +85,7 @@ class Assessor:
         correction = -self.system.solve(self.rows - self._inherited(previous)) if previous else self.step
         watched = Watched(self.scene, self.model, self.probe)
         inverse = self.system.inverse_times(watched.jacobian.T)
-        scatter, unstated = self._scatter_effects(self.system.jacobian @ inverse, misfits)
+        scatter, unstated = self._scatter_effects(self.system.jacobian.times(inverse), misfits)
         errors, deviations = self._constants(scatter[watched.owners >= len(means)])
         by_term = self.objective.by_term(self.rows)
         return Assessment(
@@ -200,4 +196,4 @@ class Assessor:
         """Noisy readings are trusted less, but fix the answer all the same."""
         if not self.noisy:
             return watched.freedom(self.system)
-        return watched.freedom(LeastSquares(self._objective(1).linearize(self.model)[1].nan_to_num_(0, 0, 0)))
+        return watched.freedom(self._objective(1).finite_system(self.model)[1])

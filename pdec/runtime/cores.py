@@ -4,20 +4,32 @@ The libraries' own threads spin while they wait, which made small steps ten time
 running. So they are held to one thread, and the large products are split over a pool whose threads sleep.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
+from typing import TypeVar
 
 import torch
 from threadpoolctl import threadpool_limits
 
 CORES = torch.get_num_threads()
+_T, _R = TypeVar("_T"), TypeVar("_R")
 
 
 @cache
 def pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(CORES, initializer=torch.set_num_threads, initargs=(1,))
+    return ThreadPoolExecutor(CORES, initializer=_prepare_thread)
+
+
+def _prepare_thread() -> None:
+    torch.set_num_threads(1)
+    torch.set_grad_enabled(False)
+
+
+def each(function: Callable[[_T], _R], items: Sequence[_T]) -> list[_R]:
+    """The function of every item, on all cores."""
+    return list((pool().map if CORES > 1 and len(items) > 1 else map)(function, items))
 
 
 @contextmanager

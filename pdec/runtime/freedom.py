@@ -55,7 +55,7 @@ class Watched:
         ones = {term_key(block, term): torch.ones_like(model.scales) for term in block.terms}
         constants = model.theta.new_zeros(len(model.variables), len(model.theta))
         constants[:, model.weight_count :].fill_diagonal_(1)
-        self.jacobian = torch.cat([Objective([bound], ones).linearize(model)[1], constants])
+        self.jacobian = torch.cat([Objective([bound], ones).linearize(model)[1].whole(), constants])
         self.fields = len(block.terms)
         owners = [block.terms.index(term) for term in bound.terms] * len(self.points)
         self.owners = torch.tensor([*owners, *range(self.fields, self.fields + len(constants))], device=probe.at.device)

@@ -2,11 +2,13 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import partial
 from typing import ClassVar
 
 import torch
 from torch import Tensor
 
+from pdec.runtime.jacobian import Jacobian
 from pdec.runtime.least_squares import LeastSquares
 from pdec.runtime.model import Model
 from pdec.runtime.networks import Perceptron
@@ -20,7 +22,8 @@ _AFTER_GOOD, _AFTER_FAIR, _AFTER_FAILURE = 1 / 4, 1 / 1.3, 2.5  # factors on the
 _BENDS = 5
 _WORTH_BENDING = 0.97  # bending goes on while it brings the loss below this share
 _MOST_BEND = 1.0  # of the straight step's length
-_MOST_REACH = 1e4
+_SOFTEST, _SOFTEST_LEVEL = 1e-3, 1e-8
+_COL = 0.0
 
 
 @record
@@ -28,27 +31,26 @@ _MOST_REACH = 1e4
 class GaussNewton:
     batches: ClassVar[bool] = True
     damping: float = 0.03
-    jacobian: Tensor | None = field(default=None, metadata={"stored": False})  # kept for its memory
+    jacobian: Jacobian | None = field(default=None, metadata={"stored": False})  # kept for its memory
     rows: Tensor | None = field(default=None, metadata={"stored": False})  # where the last step ended
 
     def step(self, objective: Objective, model: Model) -> tuple[Model, float]:
         """The model after one step, which is the same model if no finite step lowers the loss, and its loss."""
         rows, self.jacobian = objective.linearize(model, self.jacobian)
-        loss, self.rows = float(rows @ rows), rows
-        reach = _stretch_biases(model, self.jacobian)
-        system = LeastSquares(self.jacobian)
-        if not math.isfinite(loss + system.least_damping):
+        system = LeastSquares(self.jacobian, partial(_stiffness, model))
+        self.rows, (loss, trace) = rows, torch.stack([rows @ rows, system.gram.trace()]).tolist()
+        if not math.isfinite(loss + trace):
             return model, math.nan
         damping = self.damping
         for failures in range(_TRIES):
             damping = system.factor(damping)
-            change, found = _bent_step(objective, model, system, rows, reach)
-            if (reached := float(found @ found)) < loss:
-                promised = loss - float((rows + self.jacobian @ change).square().sum())
+            change, found, reached = _bent_step(objective, model, system, rows)
+            if reached < loss:
+                promised = loss - float((rows + self.jacobian.times(change)).square().sum())
                 good = loss - reached > _AS_PROMISED * promised
                 self.damping = damping * (1 if failures else _AFTER_GOOD if good else _AFTER_FAIR)
                 self.rows = found
-                return model.at(model.theta + reach * change), reached
+                return model.at(model.theta + change), reached
             damping *= _AFTER_FAILURE
         self.damping *= _AFTER_FAILURE
         return model, loss
@@ -64,34 +66,31 @@ def fitted(model: Model, objective: Objective, enough: float) -> Model:
     return model
 
 
-def _bent_step(
-    objective: Objective, model: Model, system: LeastSquares, rows: Tensor, reach: Tensor
-) -> tuple[Tensor, Tensor]:
-    """A step and the rows at its end. Solving again for what the linear model missed bends it along the valley.
+def _bent_step(objective: Objective, model: Model, system: LeastSquares, rows: Tensor) -> tuple[Tensor, Tensor, float]:
+    """A step, with the rows and loss at its end. Solving again for what the linear model missed bends it along the valley.
 
     The first bend is geodesic acceleration. Each costs one evaluation, far less than a new Gram matrix.
     """
-    change = best = straight = -system.solve(rows)
-    least, best_rows = math.inf, rows
+    change = straight = -system.solve(rows)
+    best, lengths = (change, rows, math.inf), system.stiffness.sqrt()
     for bends in range(_BENDS + 1):
-        found = objective.rows(model.at(model.theta + reach * change))
-        loss, before = float(found @ found), least
-        if loss < least:
-            best, best_rows, least = change, found, loss
+        found = objective.rows(model.at(model.theta + change))
+        loss, before = float(found @ found), best[2]
+        if loss < before:
+            best = change, found, loss
         if bends == _BENDS or not loss < _WORTH_BENDING * before:
             break
-        change = -system.solve(found - system.jacobian @ change)
-        if (change - straight).norm() > _MOST_BEND * straight.norm():
+        change = system.corrected(change, found)
+        if ((change - straight) * lengths).norm() > _MOST_BEND * (straight * lengths).norm():
             break
-    return best, best_rows
+    return best
 
 
-def _stretch_biases(model: Model, jacobian: Tensor) -> Tensor:
-    """Stretch weak columns of the outputs' biases, in place, and return the factors. A level needs no damping."""
-    reach = torch.ones_like(model.theta)
+def _stiffness(model: Model, squares: Tensor) -> Tensor:
+    """How hard each weight is damped, from its column's squared norm. An output's level needs next to no damping."""
+    stiffness = (squares / squares.mean() + _SOFTEST).nan_to_num(1) ** _COL
     for network, span in zip(model.networks, model.spans, strict=True):
         if isinstance(network, Perceptron):
             biases = slice(span.stop - len(network.outputs), span.stop)
-            reach[biases] = (1 / jacobian[:, biases].norm(dim=0)).clamp(1, _MOST_REACH)
-            jacobian[:, biases] *= reach[biases]
-    return reach
+            stiffness[biases] = stiffness[biases].minimum(squares[biases].clamp(min=_SOFTEST_LEVEL))
+    return stiffness

@@ -1,67 +1,70 @@
 """Damped linear least squares through the smaller Gram matrix."""
 
-import numpy as np
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 
-from pdec.runtime.cores import CORES, pool, torch_threads
+from pdec.runtime import cluster
+from pdec.runtime.cores import CORES, torch_threads
+from pdec.runtime.jacobian import Jacobian
 
-_ROWS_A_CORE = 300
-_LARGE = 1500  # unknowns, from which a factorisation is worth several threads
+_LARGE = 900  # unknowns, from which a factorisation is worth several threads
 
 
 class LeastSquares:
-    """Minimises |J x - b|² + damping |x|², by JᵀJ, or by J Jᵀ where rows are fewer than unknowns."""
+    """Minimises |J x - b|² + damping Σ sᵢ xᵢ², by JᵀJ, or by the kernel J Jᵀ where rows are fewer than unknowns.
 
-    def __init__(self, jacobian: Tensor) -> None:
+    `stiffness` gives s from the squared norms of J's columns. Without it, s is 1.
+    """
+
+    def __init__(self, jacobian: Jacobian, stiffness: Callable[[Tensor], Tensor] = torch.ones_like) -> None:
         self.jacobian, self.damping = jacobian, 0.0
-        self.by_rows = jacobian.shape[0] < jacobian.shape[1]
-        self.gram = _gram(jacobian.T if self.by_rows else jacobian)
-        # Below this, rounding in the Gram matrix outweighs the damping.
-        self.least_damping = float(self.gram.diagonal().max()) * torch.finfo(jacobian.dtype).eps
+        if jacobian.is_wide:
+            self.stiffness = stiffness(jacobian.column_squares())
+            self.gram = Jacobian.dealt(jacobian.whole().T).gram(self.stiffness.rsqrt())
+        else:
+            self.gram = jacobian.gram()
+            self.stiffness = stiffness(self.gram.diagonal())
 
     def factor(self, damping: float) -> float:
         """Factor with this damping, or the least above it that works, and return the one used."""
-        damping = max(damping, self.least_damping, torch.finfo(self.gram.dtype).tiny)
-        if damping == self.damping:
-            return damping
-        self.damping = damping
-        while (lower := _cholesky(self.gram, self.damping)) is None:
-            self.damping *= 4
-        self.lower = lower
-        return self.damping
+        precision = torch.finfo(self.gram.dtype)
+        rounding = precision.eps * self.gram.diagonal()  # of each entry, which damping has to outweigh
+        self.damping = max(damping, precision.tiny)
+        while True:
+            self._added = self.damping * (1 if self.jacobian.is_wide else self.stiffness) + rounding
+            self._lower, failed = _cholesky(self.gram, self._added)
+            if not any(cluster.gathered(bool(failed))):
+                return self.damping
+            self.damping, rounding = 4 * self.damping, 2 * rounding
 
     def solve(self, rows: Tensor) -> Tensor:
-        if self.by_rows:
-            return self._divide(rows[:, None])[:, 0] @ self.jacobian
-        return self._divide((rows @ self.jacobian)[:, None])[:, 0]
+        if self.jacobian.is_wide:
+            return self.jacobian.transposed_times(self._divide(rows)) / self.stiffness
+        return self._divide(self.jacobian.transposed_times(rows))
+
+    def corrected(self, step: Tensor, rows: Tensor) -> Tensor:
+        """The step again, given the rows that it really led to: the solution for `J step - rows`."""
+        if self.jacobian.is_wide:
+            return self.solve(self.jacobian.times(step) - rows)
+        return step - self._divide(self.jacobian.transposed_times(rows) + self._added * step)
 
     def inverse_times(self, columns: Tensor) -> Tensor:
-        """(JᵀJ + damping)⁻¹ times `(unknowns, k)`."""
-        if self.by_rows:
-            return (columns - self.jacobian.T @ self._divide(self.jacobian @ columns)) / self.damping
+        """(JᵀJ + damping)⁻¹ times `(unknowns, k)`, for a stiffness of 1."""
+        if self.jacobian.is_wide:
+            return (columns - self.jacobian.transposed_times(self._divide(self.jacobian.times(columns)))) / self.damping
         return self._divide(columns)
 
     def _divide(self, columns: Tensor) -> Tensor:
-        halfway = torch.linalg.solve_triangular(self.lower, columns, upper=False)
-        return torch.linalg.solve_triangular(self.lower.T, halfway, upper=True)
+        halfway = torch.linalg.solve_triangular(self._lower, columns.reshape(len(columns), -1), upper=False)
+        found = torch.linalg.solve_triangular(self._lower.T, halfway, upper=True)
+        return cluster.agreed(found.reshape(columns.shape).contiguous())
 
 
-def _gram(factor: Tensor) -> Tensor:
-    """factorᵀ factor. On the CPU, NumPy sees the symmetry and does half of PyTorch's work."""
-    if factor.device.type != "cpu":
-        return factor.T @ factor
-    parts = np.array_split(factor.numpy(), max(min(CORES, len(factor) // _ROWS_A_CORE), 1))
-    others = [pool().submit(np.matmul, part.T, part) for part in parts[1:]]
-    gram = parts[0].T @ parts[0]
-    for other in others:
-        gram += other.result()
-    return torch.from_numpy(gram)
-
-
-def _cholesky(gram: Tensor, damping: float) -> Tensor | None:
+def _cholesky(gram: Tensor, added: Tensor) -> tuple[Tensor, Tensor]:
     damped = gram.clone().T  # the same matrix, laid out as LAPACK wants it
-    damped.diagonal().add_(damping)
+    damped.diagonal().add_(added)
     with torch_threads(CORES if len(gram) > _LARGE else 1):
         lower, failed = torch.linalg.cholesky_ex(damped, out=(damped, damped.new_empty((), dtype=torch.int32)))
-    return None if failed else lower
+    return lower, failed

@@ -3,14 +3,17 @@
 Equations, gradient terms, conditions, interfaces, integrals and readings all pass through here alike.
 """
 
+import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from pdec.runtime import cluster
+from pdec.runtime.cores import CORES
 from pdec.runtime.model import Model, Problem, derivatives, engine, guesses
 from pdec.runtime.networks import Tape
 from pdec.runtime.records import record
@@ -18,6 +21,11 @@ from pdec.runtime.sites import Need, Site, active_outputs
 
 Rules = Mapping[str, Mapping[str, Tensor]]  # quadrature rules by name
 Supply = Callable[[int, Tensor, Need], Tensor]  # from a site's number and points, a derivative there
+Tempering = Callable[["PointSet"], Tensor]
+
+_PIECE = 2000  # points, whose working memory fits the processor's caches
+_GPU_PIECE = 100_000
+_WORTH_TWO_THREADS = 1600
 
 
 @dataclass(frozen=True)
@@ -54,14 +62,19 @@ class Points:
     added: Tensor
     normals: Tensor | None = None
     readings: Tensor | None = None
+    leniency: Tensor | None = None  # a factor below 1 on the weight of a point in a spike of the residual
+
+    @property
+    def importance(self) -> Tensor:
+        return self.weights if self.leniency is None else self.weights * self.leniency
 
     def __len__(self) -> int:
         return len(self.at)
 
-    def take(self, index: Tensor) -> "Points":
+    def take(self, index: Tensor | slice) -> "Points":
         weights = self.weights[index]
-        normals, readings = (None if extra is None else extra[index] for extra in (self.normals, self.readings))
-        return Points(self.at[index], weights / weights.sum(), self.added[index], normals, readings)
+        extras = (None if extra is None else extra[index] for extra in (self.normals, self.readings, self.leniency))
+        return Points(self.at[index], weights / weights.sum(), self.added[index], *extras)
 
     @staticmethod
     def evenly(at: Tensor, normals: Tensor | None = None) -> "Points":
@@ -82,32 +95,61 @@ class Linearized:
 class PointSet:
     """A block bound to points. A complex term has two rows, its real and imaginary parts."""
 
-    def __init__(self, problem: Problem, hard: bool, block: Block, points: Points, rules: Rules) -> None:
+    def __init__(
+        self, problem: Problem, hard: bool, block: Block, points: Points, rules: Rules, temper: Tempering | None = None
+    ) -> None:
         self.problem, self.hard, self.block, self.points, self.rules = problem, hard, block, points, rules
-        needs: list[dict[Need, None]] = []
-        places: list[Tensor] = []
+        self._temper, self._guesses = temper, guesses(problem, points.at)
+        self._reads: list[tuple[Tensor, dict[Need, None]]] = []
 
         def note(site: int, at: Tensor, need: Need) -> Tensor:
-            if site == len(needs):
-                needs.append({})
-                places.append(at)
-            needs[site][need] = None
+            if site == len(self._reads):
+                self._reads.append((at, {}))
+            self._reads[site][1][need] = None
             ones = torch.ones_like(at[..., 0])
             return torch.complex(ones, ones) if problem.manifest["fields"][need[0]].get("complex") else ones
 
-        self.tempering: Tensor | float = 1.0  # a factor on each row, where a coefficient is very uneven
-        self._guesses = guesses(problem, points.at)
         traced = self._call(note, self._guesses)
-        self.sites = [Site(problem, hard, at, list(wanted)) for at, wanted in zip(places, needs, strict=True)]
         self.target = block.target(points.at) if block.target else None
         if points.readings is not None:
             self.target = points.readings[None]
         self.terms = [term for term, row in zip(block.terms, traced, strict=True) for _ in range(1 + row.is_complex())]
 
     @cached_property
+    def sites(self) -> list[Site]:
+        return [Site(self.problem, self.hard, at, list(needs)) for at, needs in self._reads]
+
+    @cached_property
+    def tempering(self) -> Tensor | float:
+        """A factor on each row, where a coefficient is very uneven."""
+        return self._temper(self) if self._temper else 1.0
+
+    @property
+    def own_pieces(self) -> list[tuple[slice, "PointSet"]]:
+        """This process's share of the points, in pieces."""
+        return [(span, piece or self) for span, piece in self._pieces]
+
+    @cached_property
+    def _pieces(self) -> list[tuple[slice, "PointSet | None"]]:
+        """None stands for the set itself, which would otherwise keep its own memory alive."""
+        share = cluster.share(len(self.points))
+        if not self.points.at.is_cpu:
+            count = math.ceil(len(share) / _GPU_PIECE)
+        else:
+            count = max(math.ceil(len(share) / _PIECE), min(CORES, 2 * len(share) // _WORTH_TWO_THREADS))
+        ends = [share.start + len(share) * i // max(count, 1) for i in range(count + 1)]
+        spans = [slice(start, end) for start, end in zip(ends, ends[1:], strict=False)]
+        return [(span, None if span == slice(0, len(self.points)) else self.part(span)) for span in spans]
+
+    def part(self, span: slice) -> "PointSet":
+        target = self.target
+        block = self.block if target is None else replace(self.block, target=lambda _: target[:, span])
+        return PointSet(self.problem, self.hard, block, self.points.take(span), self.rules, self._temper)
+
+    @cached_property
     def regions(self) -> Tensor:
         """For each point, a number that tells its material from the others."""
-        at = self.sites[0].points[-len(self.points) :] if self.sites else self.points.at
+        at = self._reads[0][0].flatten(0, -2)[-len(self.points) :] if self._reads else self.points.at
         return active_outputs(self.problem, at).int().argmax(1)
 
     def term_values(self, model: Model) -> list[Tensor]:

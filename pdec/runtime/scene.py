@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -43,10 +43,9 @@ class Scene:
             self._ceilings[block.name] = ceilings(self.bind(block, sample, 0), self.half_widths)
 
     def bind(self, block: Block, points: Points, level: int) -> PointSet:
-        bound = PointSet(self.problem, self.hard, block, points, self.task.rules(level))
-        if (ceiling := self._ceilings.get(block.name)) is not None:
-            bound.tempering = tempering(bound, self.half_widths, ceiling)
-        return bound
+        ceiling = self._ceilings.get(block.name)
+        temper = None if ceiling is None else partial(tempering, half_widths=self.half_widths, ceiling=ceiling)
+        return PointSet(self.problem, self.hard, block, points, self.task.rules(level), temper)
 
     def draw(self, region: Any, count: int, rng: np.random.Generator, crowd: float, sampler: str = "sobol") -> Points:
         sample = region.sample(count, rng, sampler, crowd)

@@ -8,12 +8,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pdec.runtime import collocation
+from pdec.runtime import cluster, collocation
 from pdec.runtime.assessment import Solved
 from pdec.runtime.balance import Balance, rebalanced
 from pdec.runtime.first_order import Adam, Lbfgs
 from pdec.runtime.gauss_newton import GaussNewton
-from pdec.runtime.least_squares import LeastSquares
 from pdec.runtime.model import Model
 from pdec.runtime.objective import Objective, row_multipliers
 from pdec.runtime.records import record
@@ -130,10 +129,9 @@ class Bench:
         self._objective = None
 
     def undamped_step(self, rng: np.random.Generator) -> Tensor:
-        rows, jacobian = self.objective(lambda: rng).linearize(self.stage.model)
-        system = LeastSquares(jacobian.nan_to_num_(0, 0, 0))
+        rows, system, _ = self.objective(lambda: rng).finite_system(self.stage.model)
         system.factor(1e-10)
-        return -system.solve(rows.nan_to_num(0, 0, 0))
+        return -system.solve(rows)
 
     def look(self, rng: np.random.Generator, counts: dict[str, int]) -> dict[str, Fresh]:
         """Residuals at this many new points of each block. Where one is not finite, its size is infinite."""
@@ -144,13 +142,16 @@ class Bench:
         return found
 
     def sizes(self, block: Block, points: Points, level: int) -> Tensor:
-        nodes = self.task.nodes(level)
-        sizes = []
-        for index in torch.arange(len(points), device=self.task.device).split(max(CHUNK * 8 // (nodes + 7), 1)):
-            part = self.scene.bind(block, points.take(index), level)
-            rows = part.values(self.stage.model) * row_multipliers(part, self.stage.balance.multipliers)
-            sizes.append(rows.square().sum(0).sqrt())
-        return torch.cat(sizes).nan_to_num(math.inf, math.inf)
+        """Each process looks at its share of the points, and all learn the whole, so that RAR picks the same."""
+        share, length = cluster.share(len(points)), max(CHUNK * 8 // (self.task.nodes(level) + 7), 1)
+        sizes = points.weights.new_zeros(len(points))
+        for start in share[::length]:
+            span = slice(start, min(start + length, share.stop))
+            part = self.scene.bind(block, points.take(span), level)
+            sizes[span] = (part.values(self.stage.model) * row_multipliers(part, self.stage.balance.multipliers)).norm(
+                dim=0
+            )
+        return cluster.summed(sizes).nan_to_num(math.inf, math.inf)
 
     def probe(self, rng: np.random.Generator, count: int = _PROBE_POINTS) -> Points:
         return self.scene.draw(self.scene.everywhere, count, rng, collocation.CROWD)

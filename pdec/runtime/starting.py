@@ -15,7 +15,6 @@ from pdec.runtime.assessment import Solved
 from pdec.runtime.calibration import start_from_readings
 from pdec.runtime.freedom import Watched
 from pdec.runtime.gauss_newton import GaussNewton, fitted
-from pdec.runtime.least_squares import LeastSquares
 from pdec.runtime.model import Model, derivatives, guesses, linear_change
 from pdec.runtime.objective import Objective, term_key
 from pdec.runtime.plan import first_optimizer
@@ -121,7 +120,7 @@ def _start_on_nearest_mode(bench: Bench, rng: np.random.Generator) -> None:
     sets = [bound for bound in bench.sets() if all(len(site.shape) == 1 for site in bound.sites)]
     if len(sets) == len(bench.sets()) or not any(bound.block.kind == "equation" for bound in sets):
         return
-    system = LeastSquares(Objective(sets, bench.stage.balance.multipliers, held=True).linearize(model)[1])
+    system = Objective(sets, bench.stage.balance.multipliers, held=True).finite_system(model)[1]
     system.factor(1e-12)
     watched = Watched(scene, model, probe)
     watched.jacobian[:, model.weight_count :] = 0

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from pdec.errors import InputError, Source, Span
 from pdec.geometry import Domain
+from pdec.runtime import cluster
 from pdec.runtime.model import Problem
 from pdec.settings import Settings
 
@@ -66,6 +67,8 @@ class Task:
 
 def _device(settings: Settings) -> torch.device:
     device = torch.device(settings.device or ("cuda" if torch.cuda.is_available() else "cpu"))
+    if device == torch.device("cuda") and (gpu := cluster.own_gpu()) is not None:
+        device = torch.device("cuda", gpu)
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
         raise InputError(f"there is no device `{device}` on this machine", hint="leave `device` unset, or use `cpu`")
     if device.type == "mps" and not (torch.backends.mps.is_available() and settings.dtype == "float32"):

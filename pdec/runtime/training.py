@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 import torch
 
+from pdec.runtime import cluster
 from pdec.runtime.approximation import Approximation
 from pdec.runtime.cores import one_library_thread
 from pdec.runtime.course import Course, Run, solved
@@ -77,8 +78,9 @@ class _Loop:
         for block, _, size in terms:
             trained[block.kind] += size**2
         ending = self.course.after_round(dict(trained)) if over else None
-        progress = self._record(loss, {term.name: size for _, term, size in terms})
-        return ending or ("interrupted" if self.observe and self.observe(progress) else None)
+        progress = self._record(float(loss), {term.name: size for _, term, size in terms})
+        stopping = any(cluster.gathered(bool(self.observe and self.observe(progress))))
+        return ending or ("interrupted" if stopping else None)
 
     def budget_ending(self) -> str | None:
         if self.settings.steps is not None and self.run.step >= self.settings.steps:
@@ -93,7 +95,7 @@ class _Loop:
 
     @property
     def _seconds(self) -> float:
-        return time.perf_counter() - self.began
+        return cluster.agreed(time.perf_counter() - self.began)
 
     def _spent(self) -> float:
         """A step budget keeps the run independent of the clock."""

@@ -7,6 +7,7 @@ from dataclasses import replace
 from torch import Tensor, nn
 
 from pdec.errors import InputError
+from pdec.runtime import cluster
 from pdec.runtime.model import Model, Problem, wiring
 from pdec.runtime.networks import Network, UserNetwork
 
@@ -30,6 +31,9 @@ def user_networks(problem: Problem, net: UserNet, like: Tensor) -> list[Network]
         count = sum(tensor.numel() for tensor in module.parameters() if tensor.requires_grad)
         network = UserNetwork(*wiring(problem, fields), count, key, copy.deepcopy(module).to(like).eval())
         _check_shape(network, like)
+        assert network.module is not None
+        for tensor in network.module.state_dict().values():  # each process may have drawn its own
+            tensor.copy_(cluster.agreed(tensor.contiguous()))
         networks.append(network)
     return networks
 

@@ -9,6 +9,7 @@ import torch
 
 import pdec
 from pdec.runtime import shaping, starting
+from pdec.runtime.jacobian import Jacobian
 from pdec.runtime.least_squares import LeastSquares
 from pdec.runtime.networks import Perceptron
 from pdec.runtime.task import Task
@@ -92,7 +93,7 @@ def test_jacobian_equals_autograds(name):
     with torch.no_grad():
         rows, jacobian = objective.linearize(model)
         close(rows, objective.rows(model))
-    close(jacobian, expected)
+    close(jacobian.whole(), expected)
 
 
 @pytest.mark.parametrize("name", ["hard values", "memory"])
@@ -100,7 +101,7 @@ def test_the_autograd_route_gives_the_same_jacobian(name):
     bench, rng = bench_of(SPECS[name])
     model, objective = bench.stage.model, bench.objective(lambda: rng)
     with torch.no_grad():
-        close(objective.linearize(replace(model, taylor=False))[1], objective.linearize(model)[1])
+        close(objective.linearize(replace(model, taylor=False))[1].own, objective.linearize(model)[1].own)
 
 
 @pytest.mark.parametrize("shape", [(900, 30), (30, 900)])
@@ -108,7 +109,7 @@ def test_damped_least_squares_equals_the_stacked_system(shape):
     rng = np.random.default_rng(0)
     jacobian, rows = rng.normal(size=shape), rng.normal(size=shape[0])
     stacked = np.vstack([jacobian, 0.5 * np.eye(shape[1])])
-    system = LeastSquares(torch.tensor(jacobian))
+    system = LeastSquares(Jacobian.dealt(torch.tensor(jacobian)))
     system.factor(0.25)
     close(system.solve(torch.tensor(rows)), np.linalg.lstsq(stacked, np.pad(rows, (0, shape[1])))[0])
     close(system.inverse_times(torch.eye(shape[1], dtype=torch.float64)), np.linalg.inv(stacked.T @ stacked))

@@ -1,0 +1,127 @@
+"""Several processes on one run, through `torch.distributed`.
+
+Every process runs the same loop with the same seed, and evaluates its own share of the points. Whatever could differ
+between them, such as the clock or a badly conditioned solve, is taken from the first. Alone, nothing here has any effect.
+"""
+
+import atexit
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from typing import Any, TypeVar
+
+import torch
+import torch.distributed as dist
+from torch import Tensor
+
+from pdec.errors import InputError
+
+_T = TypeVar("_T")
+_joined = ContextVar("joined", default=False)
+
+
+@contextmanager
+def joined(wanted: bool = True) -> Iterator[None]:
+    """Work with the other processes of the program's own group, or else with those that `torchrun` started."""
+    if wanted and not _initialized() and int(os.environ.get("WORLD_SIZE", 1)) > 1 and "MASTER_ADDR" in os.environ:
+        _start_group()
+    token = _joined.set(wanted and _initialized() and dist.get_world_size() > 1)
+    try:
+        yield
+    finally:
+        _joined.reset(token)
+
+
+def size() -> int:
+    return dist.get_world_size() if _joined.get() else 1
+
+
+def rank() -> int:
+    return dist.get_rank() if _joined.get() else 0
+
+
+def is_first() -> bool:
+    """Whether this process speaks for the group, during a run or after it."""
+    return not _initialized() or dist.get_rank() == 0
+
+
+def own_gpu() -> int | None:
+    """The GPU of this process among those of its machine."""
+    return int(os.environ["LOCAL_RANK"]) if _joined.get() and "LOCAL_RANK" in os.environ else None
+
+
+def share(count: int) -> range:
+    """This process's part of so many things."""
+    return range(count * rank() // size(), count * (rank() + 1) // size())
+
+
+def summed(tensor: Tensor) -> Tensor:
+    """The sum over the processes, in place."""
+    if size() > 1:
+        with _contact():
+            dist.all_reduce(tensor, group=_group_for(tensor))
+    return tensor
+
+
+def assembled(own: Tensor, places: Tensor | slice, count: int) -> Tensor:
+    """All `count` rows of a tensor, of which this process has those at `places`."""
+    if size() == 1:
+        return own
+    whole = own.new_zeros(count, *own.shape[1:])
+    whole[places] = own
+    return summed(whole)
+
+
+def agreed(value: _T) -> _T:
+    """The first process's value. A tensor is overwritten."""
+    if size() == 1:
+        return value
+    with _contact():
+        if isinstance(value, Tensor):
+            dist.broadcast(value, 0, group=_group_for(value))
+            return value
+        box = [value]
+        dist.broadcast_object_list(box, 0, group=_host_group(dist.group.WORLD))
+        return box[0]
+
+
+def gathered(value: _T) -> list[_T]:
+    """Every process's value, once all have come this far."""
+    values = [value] * size()
+    if size() > 1:
+        with _contact():
+            dist.all_gather_object(values, value, group=_host_group(dist.group.WORLD))
+    return values
+
+
+def _initialized() -> bool:
+    return dist.is_available() and dist.is_initialized()
+
+
+def _start_group() -> None:
+    with _contact():
+        dist.init_process_group(
+            "cpu:gloo,cuda:nccl" if torch.cuda.is_available() and dist.is_nccl_available() else "gloo"
+        )
+    atexit.register(lambda: dist.is_initialized() and dist.destroy_process_group())
+
+
+def _group_for(tensor: Tensor) -> Any:
+    return _host_group(dist.group.WORLD) if tensor.is_cpu else None
+
+
+@cache
+def _host_group(world: object) -> Any:
+    """The program's own group may serve GPUs alone."""
+    return dist.new_group(backend="gloo")
+
+
+@contextmanager
+def _contact() -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as fault:
+        hint = "start them all again with --resume to go on from the last checkpoint"
+        raise InputError("contact with another process of this run was lost", hint=hint) from fault
