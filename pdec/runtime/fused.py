@@ -5,8 +5,7 @@ kernel, whose working memory stays in the processor's cache however many points 
 """
 
 import math
-import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -15,17 +14,15 @@ import torch
 from torch import Tensor
 
 from pdec.runtime.cores import CORES, pool
+from pdec.runtime.kernels import Kernel, compiled
 from pdec.runtime.model import Model, engine
 from pdec.runtime.networks import Perceptron, Tape
 from pdec.runtime.rows import PointSet
 
 Weighted = tuple[PointSet, Tensor]  # a set, and the factors `(rows, N)` on its rows
-Kernel = Callable[..., Sequence[Tensor]]
 
 _PIECE = 256
 _LEAST_PIECE = 16
-_OPTIONS = {"cpp_wrapper": True, "compile_threads": 1, "cpp.threads": 1, "size_asserts": False}
-_kernels: dict[str, Kernel] = {}
 
 
 class CannotFuse(Exception):
@@ -102,23 +99,10 @@ def _tensors(points: PointSet) -> list[Tensor]:
 
 
 def _compiled(function: Callable[[Tensor], Tensor], inputs: list[Tensor], theta: Tensor) -> Kernel:
-    """Inductor keeps its work on disk for later runs."""
-    from torch import _inductor
-    from torch.fx.experimental.proxy_tensor import make_fx
-
-    arguments = [*inputs, theta.clone()]
-    try:
-        graph = make_fx(lambda *given: [function(given[-1])])(*arguments)
-        for node in graph.graph.nodes:
-            node.meta.clear()  # notes of the trace, which would clash with Inductor's own
-        constants = [value.tolist() for value in graph.buffers()]
-        key = repr((graph.code, constants, [(tensor.shape, tensor.stride(), tensor.dtype) for tensor in arguments]))
-        if key not in _kernels:
-            with warnings.catch_warnings(action="ignore"):
-                _kernels[key] = _inductor.compile(graph, [*arguments], _OPTIONS)
-    except RuntimeError as fault:  # no C++ compiler, or an operation that cannot be traced
-        raise CannotFuse from fault
-    return _kernels[key]
+    kernel = compiled(lambda *given: [function(given[-1])], [*inputs, theta.clone()])
+    if kernel is None:
+        raise CannotFuse
+    return kernel
 
 
 def _loss_and_gradient(points: PointSet, factors: Tensor, model: Model, theta: Tensor) -> Tensor:

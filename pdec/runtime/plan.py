@@ -10,8 +10,8 @@ _GAUSS_NEWTON_WEIGHTS = 200_000
 _RATE = 1e-3
 _SPELLS = {GaussNewton: 5, Adam: 1000, Lbfgs: 500}
 _USUAL_STEPS, _USUAL_POINTS = 20_000, 500
-_STEP_SECONDS, _SECONDS_A_WEIGHT_AND_POINT = 1.6e-3, 1.7e-9  # of an eager step
-_COMPILING_SECONDS = 15
+_STEP_SECONDS, _SECONDS_A_WEIGHT_AND_POINT = 2e-3, 1.7e-9  # that a compiled step saves
+_COMPILING_SECONDS = 15  # the first time; a kernel that is cached costs next to nothing
 
 
 def first_optimizer(settings: Settings, model: Model) -> Optimizer:
@@ -26,10 +26,10 @@ def first_optimizer(settings: Settings, model: Model) -> Optimizer:
 
 
 def _compiling_repays(settings: Settings, model: Model) -> bool:
-    """Judged from the settings and never by the clock, so that a seed always gives the same weights."""
-    eager_step = _STEP_SECONDS + _SECONDS_A_WEIGHT_AND_POINT * len(model.theta) * (settings.points or _USUAL_POINTS)
+    """Judged from the settings and never by the clock or the cache, so that a seed always gives the same weights."""
+    saved = _STEP_SECONDS + _SECONDS_A_WEIGHT_AND_POINT * len(model.theta) * (settings.points or _USUAL_POINTS)
     steps = _USUAL_STEPS if settings.steps is None else settings.steps
-    return steps * eager_step > _COMPILING_SECONDS and settings.max_seconds > 2 * _COMPILING_SECONDS
+    return steps * saved > _COMPILING_SECONDS and settings.max_seconds > 2 * _COMPILING_SECONDS
 
 
 def round_is_over(settings: Settings, stage: Stage) -> bool:

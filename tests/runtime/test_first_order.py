@@ -1,16 +1,14 @@
 import math
 from dataclasses import replace
 
-import numpy as np
 import pytest
 import torch
 
-from pdec.runtime import fused, shaping, starting
+from pdec.runtime import fused, kernels
 from pdec.runtime.first_order import Adam, Lbfgs
 from pdec.runtime.plan import first_optimizer
-from pdec.runtime.task import Task
 from pdec.settings import Settings
-from tests.support.compiled import problem_of
+from tests.support.objectives import start
 
 CUBIC = "space x in [0, 1]\nfield u(x)\ninfer k = 2\nu'' + k*u^3 = sin(x)\nu(0) = 0\nu(1) = 1"
 LINEAR = "space x in [0, 1]\nfield u(x)\nu'' = -sin(3*x)\nu(0) = 0\nu(1) = 1"
@@ -35,36 +33,56 @@ def without_autograd():
 
 
 @pytest.fixture
-def traced_only(monkeypatch):
+def traced_only(monkeypatch, tmp_path):
     """Runs the traced graph as it is, which is all of fusing but the C++ compiler."""
-    monkeypatch.setattr(fused, "_kernels", {})
+    monkeypatch.setattr(kernels, "_kernels", {})
+    monkeypatch.setattr(kernels, "_link", tmp_path.joinpath)
     monkeypatch.setattr("torch._inductor.compile", lambda graph, *_: graph)
 
 
-def start(text, seed=0, **given):
-    settings = Settings(**{"width": 6, "depth": 2, "points": 20, "device": "cpu"} | given)
-    task, rng = Task(problem_of(text), settings, {}), np.random.default_rng(seed)
-    bench = starting.new_bench(task, shaping.new_model(task, None, True, None, rng), None, rng)
-    bench.rebalance(rng)
-    return bench.objective(rng), bench.stage.model
-
-
-def assert_fusing_changes_nothing(objective, model):
+def assert_fusing_changes_nothing(objective, model, tolerance=1e-10):
     loss, gradient = objective.loss_and_gradient(model)
     fused_loss, fused_gradient = objective.loss_and_gradient(model, fuse=True)
-    assert float(fused_loss) == pytest.approx(float(loss), rel=1e-10)
-    assert (fused_gradient - gradient).norm() < 1e-10 * gradient.norm()
+    assert float(fused_loss) == pytest.approx(float(loss), rel=tolerance)
+    assert (fused_gradient - gradient).norm() < tolerance * gradient.norm()
 
 
 def test_one_compiled_kernel_serves_other_seeds_and_point_counts(monkeypatch):
-    monkeypatch.setattr(fused, "_kernels", {})
+    monkeypatch.setattr(kernels, "_kernels", {})
     monkeypatch.setattr(fused, "CORES", 2)
     for seed, points in enumerate((300, 1100)):
         objective, model = start(CUBIC, seed, points=points, gradient_share=1)
         assert_fusing_changes_nothing(objective, model)
     if objective.fused is None:
         pytest.skip("there is no C++ compiler")
-    assert len(fused._kernels) == 1
+    assert len(kernels._kernels) == 1
+
+    # A later run finds it on disk, and gets the same bits without Inductor.
+    monkeypatch.setattr(kernels, "_kernels", {})
+    monkeypatch.delattr("torch._inductor.compile")
+    later, _ = start(CUBIC, seed, points=points, gradient_share=1)
+    assert torch.equal(later.loss_and_gradient(model, True)[1], objective.loss_and_gradient(model, True)[1])
+
+
+def test_a_kernel_is_not_taken_for_that_of_another_function(traced_only):
+    x, y = torch.tensor([2.0]), torch.tensor([5.0])
+    three, four = torch.tensor([3.0]), torch.tensor([4.0])
+    functions = [
+        lambda a, b: [a - b],
+        lambda a, b: [b - a],
+        lambda a, b: [a * 3 - b],
+        lambda a, b: [a * 3.001 - b],
+        lambda a, b: [a * three],
+        lambda a, b: [a * four],
+    ]
+    for function in functions * 2:
+        assert kernels.compiled(function, [x, y])(y, x) == function(y, x)
+    assert len(kernels._kernels) == len(functions)
+
+
+def test_wide_products_in_single_precision_keep_their_values(traced_only):
+    objective, model = start(CUBIC, width=48, dtype="float32")
+    assert_fusing_changes_nothing(objective, model, 1e-4)
 
 
 def test_traced_steps_cover_several_networks_and_sites(traced_only):
