@@ -11,12 +11,12 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.jobs import PDEC, peak_gigabytes
 from benchmarks.reporting import Row, print_table, save
 from pdec.tables import write_table
 from pdec.tables.table import MAX_BYTES
 
 SPEC = Path(__file__).parents[1] / "specs" / "allen_cahn.pde"
-PDEC = [sys.executable, "-m", "pdec"]
 ROW_BYTES = 40  # of two coordinates as text
 
 API = """
@@ -40,7 +40,7 @@ def measure(command: list[object]) -> Row:
     return {
         "call (s)": float(printed) if printed else None,
         "whole process (s)": time.perf_counter() - began,
-        "peak memory (GB)": usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9,
+        "peak memory (GB)": peak_gigabytes(usage),
     }
 
 

@@ -1,4 +1,4 @@
-"""Reference solutions of Burgers and Allen-Cahn, good to 1e-9.
+"""Reference solutions of Burgers and Allen-Cahn, good to 1e-10.
 
 Run as a command, it shows how far each moves when its resolution is raised by half.
 """

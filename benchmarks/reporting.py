@@ -3,7 +3,7 @@
 import json
 import math
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 RESULTS = Path(__file__).parent / "results"
 
 Row = dict[str, Any]
+Table = Callable[[Any], Iterable[Row]]  # measures its rows within a budget; its docstring is the title and the notes
 
 
 def relative_error(got: ArrayLike, truth: ArrayLike) -> float:
@@ -58,4 +59,4 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 
 def save(name: str, results: Any) -> None:
-    write_atomically(RESULTS / f"{name}.json", json.dumps(results, indent=1).encode())
+    write_atomically(RESULTS / f"{name}.json", json.dumps(results, indent=1, default=str).encode())

@@ -26,6 +26,9 @@ class Size:
     depth: int
     width: int
 
+    def __str__(self) -> str:
+        return f"{self.problem}, {self.points:,} points, {self.depth}x{self.width}"
+
     @property
     def layers(self) -> list[int]:
         return [2, *[self.width] * self.depth, 1]

@@ -1,11 +1,9 @@
 """DeepXDE on PyTorch, by nested autograd."""
 
-import torch
 from torch import Tensor
 
 from benchmarks.adam_step.timing import LAP, RATE, WEIGHT, Size, Tick, residual
-from benchmarks.peers.race import constrained
-from benchmarks.peers.with_deepxde import RECIPES, dde
+from benchmarks.peers.with_deepxde import RESIDUALS, dde, new_model
 
 
 class Ticker(dde.callbacks.Callback):  # type: ignore[name-defined]
@@ -23,10 +21,6 @@ def train(size: Size, enhanced: bool, steps: int, tick: Tick) -> None:
         u_x, u_t = (dde.grad.jacobian(u, points, j=axis) for axis in (0, 1))
         return residual(size.problem, u, u_x, u_t, dde.grad.hessian(u, points))
 
-    box = dde.geometry.GeometryXTime(dde.geometry.Interval(-1, 1), dde.geometry.TimeDomain(0, 1))
-    net = dde.nn.FNN(size.layers, "tanh", "Glorot normal")
-    net.apply_output_transform(lambda points, raw: constrained(size.problem, torch, raw, *points.split(1, dim=1)))
-    residuals = RECIPES[size.problem].residuals if enhanced else plain
-    model = dde.Model(dde.data.TimePDE(box, residuals, [], num_domain=size.points), net)
+    model = new_model(size.problem, RESIDUALS[size.problem] if enhanced else plain, size.layers, size.points)
     model.compile("adam", lr=RATE, loss_weights=[1, WEIGHT, WEIGHT] if enhanced else [1], verbose=0)
     model.train(iterations=steps, callbacks=[Ticker(tick)], verbose=0)

@@ -11,7 +11,7 @@ from jax import Array
 from jax.example_libraries.optimizers import adam
 
 from benchmarks.adam_step.timing import LAP, RATE, WEIGHT, Size, Tick, residual
-from benchmarks.peers.race import constrained
+from benchmarks.peers.problems import CONTESTS
 
 Field = Callable[[Array, Array], Array]
 Layers = list[tuple[Array, Array]]
@@ -30,7 +30,7 @@ def loss(layers: Layers, problem: str, enhanced: bool, x: Array, t: Array) -> Ar
         units = jnp.stack([x, t], -1)
         for matrix, bias in layers[:-1]:
             units = jnp.tanh(units @ matrix + bias)
-        return constrained(problem, jnp, (units @ layers[-1][0] + layers[-1][1])[:, 0], x, t)
+        return CONTESTS[problem].ansatz(jnp, (units @ layers[-1][0] + layers[-1][1])[:, 0], x, t)
 
     def r(x: Array, t: Array) -> Array:
         return residual(problem, *(field(x, t) for field in (u, by_x(u), by_t(u), by_x(by_x(u)))))

@@ -1,1 +1,1 @@
-"""Time to accuracy on Burgers and Allen-Cahn: pdec, DeepXDE, ScimBa and a classical solver."""
+"""Time to accuracy: pdec, DeepXDE, ScimBa and classical solvers."""

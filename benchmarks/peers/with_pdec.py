@@ -1,21 +1,26 @@
-"""pdec with its defaults, from the spec's text. Only its own stopping rule is turned off."""
+"""pdec from the spec's text, with its defaults. Unless a tolerance is given, its own stopping rule is turned off."""
 
-import numpy as np
 import torch
 
 import pdec
 from benchmarks.jobs import import_pdec
-from benchmarks.peers.race import Entry, Stopwatch
-from benchmarks.problems import SPECS
+from benchmarks.peers.problems import spec_of
+from benchmarks.peers.race import Entry, Predict, Stopwatch
+from benchmarks.scoring import Model
 from pdec.runtime import Progress
 
 import_pdec()
 
 
-def solve(entry: Entry, stopwatch: Stopwatch) -> None:
-    @torch.no_grad()
-    def score(progress: Progress) -> bool:
-        return stopwatch.check(lambda x, t: progress.outcome().approximation(torch.tensor(np.column_stack([x, t]))))
+def on_arrays(model: Model) -> Predict:
+    return torch.no_grad()(lambda points: model(torch.tensor(points)).numpy())
 
-    problem = pdec.compile(SPECS / f"{entry.problem}.pde")
-    pdec.train(problem, callbacks=[score], tolerance=0, seed=entry.seed, device="cpu", progress=False)
+
+def solve(entry: Entry, stopwatch: Stopwatch) -> None:
+    def is_over(progress: Progress) -> bool:
+        return stopwatch.check(on_arrays(lambda points: progress.outcome().approximation(points)))
+
+    settings = {"tolerance": 0, "seed": entry.seed, **entry.settings}
+    problem = pdec.compile(spec_of(entry.problem))
+    solution = pdec.train(problem, callbacks=[is_over], device="cpu", progress=False, **settings)
+    stopwatch.score(on_arrays(solution.approximation))

@@ -5,7 +5,7 @@ import pytest
 
 from benchmarks import references
 from benchmarks.classical import ChebyshevGrid
-from benchmarks.peers.with_finite_differences import on_grid
+from benchmarks.peers.with_classical import on_grid
 from benchmarks.problems import SPECS
 from benchmarks.reporting import relative_error, variation_error
 from benchmarks.truths import TRUTHS
@@ -26,10 +26,10 @@ def test_chebyshev_grid_differentiates_and_interpolates():
 
 
 @pytest.mark.parametrize("name", references.SOLVERS)
-def test_reference_has_converged_and_agrees_with_finite_differences(name):
+def test_reference_has_converged_and_agrees_with_classical(name):
     solve = references.SOLVERS[name]
     u = solve(references.X, references.T)
-    assert relative_error(u, solve(references.X, references.T, 448)) < 1e-9
+    assert relative_error(u, solve(references.X, references.T, 448)) < 1e-10
     assert relative_error(on_grid(name, refinement=16), u) < 5e-5
 
 
