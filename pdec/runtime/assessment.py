@@ -87,7 +87,7 @@ class Assessor:
         inverse = self.system.inverse_times(watched.jacobian.T)
         scatter, unstated = self._scatter_effects(self.system.jacobian.times(inverse), misfits)
         errors, deviations = self._constants(scatter[watched.owners >= len(means)])
-        by_term = self.objective.by_term(self.rows)
+        by_term = self.objective.by_term(self._unexcused(self.rows))
         return Assessment(
             means=means,
             spreads=spreads,
@@ -159,8 +159,13 @@ class Assessor:
         # A step that removes the residual by erasing the equation, and leaves the fields alone, proves nothing.
         return math.hypot(max(gain * self._mean(self.left), _SURE_GAIN * self._mean(self.rows)), *conditions)
 
+    def _unexcused(self, rows: Tensor) -> Tensor:
+        """With spikes at their full weight."""
+        parts = zip(self.objective.by_set(rows), (bound.points.leniency for bound in self.sets), strict=True)
+        return torch.cat([(part if share is None else part / share.sqrt()).T.flatten() for part, share in parts])
+
     def _mean(self, rows: Tensor) -> float:
-        parts = zip(self.sets, self.objective.by_set(rows), strict=True)
+        parts = zip(self.sets, self.objective.by_set(self._unexcused(rows)), strict=True)
         return sum(float(part.norm(dim=0) @ s.points.weights.sqrt()) for s, part in parts if s.block.kind == "equation")
 
     def _inflation(self, spreads: Tensor) -> float:

@@ -1,7 +1,8 @@
 """Several processes on one run, through `torch.distributed`.
 
 Every process runs the same loop with the same seed, and evaluates its own share of the points. Whatever could differ
-between them, such as the clock or a badly conditioned solve, is taken from the first. Alone, nothing here has any effect.
+between them, such as the clock or a badly conditioned solve, is taken from the first.
+In a process that works alone, nothing here has any effect.
 """
 
 import atexit

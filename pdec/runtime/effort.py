@@ -15,6 +15,7 @@ from pdec.runtime.stage import Bench, Fresh
 _GROWTH = 1.35  # of the layers' width
 _MOST_WEIGHTS = 6000
 _MORE_POINTS = 0.4  # for a network that has grown
+_DENSER, _ROWS_A_WEIGHT = 0.08, 5  # in polishing, points grow by this share a round until rows are so many
 _NEGLIGIBLE = 0.03  # a block with less than this share of the loss gains no points
 _MOST_LEVEL = 4
 
@@ -34,7 +35,8 @@ def refine(bench: Bench, fresh: dict[str, Fresh], gap: float, grown: bool, rng: 
         stage.refined = True
         return
     stage.refinements += 1
-    share, total = 0.01 if gap < 1.2 else 0.03 if gap < 2 else 0.1, sum(part.square for part in fresh.values())
+    share, spread = _shares(bench, gap, grown)
+    total = sum(part.square for part in fresh.values())
     for name, part in fresh.items():
         if not (dimension := scene.regions[name].dimension):
             continue
@@ -47,12 +49,21 @@ def refine(bench: Bench, fresh: dict[str, Fresh], gap: float, grown: bool, rng: 
             points = collocation.joined(
                 scene, dimension, points, collocation.worst(part.points, sizes, count), stage.steps
             )
-        if grown and settings.refine_points is None:
-            more = collocation.redrawn(part.points, sizes, round(len(points) * _MORE_POINTS), rng)
+        if spread and settings.refine_points is None:
+            more = collocation.redrawn(part.points, sizes, math.ceil(len(points) * spread), rng)
             points = collocation.joined(scene, dimension, points, more, stage.steps)
         if not bench.task.scaled:
             points = replace(points, weights=torch.full_like(points.weights, 1 / len(points)))
         stage.points = stage.points | {name: points}
+
+
+def _shares(bench: Bench, gap: float, grown: bool) -> tuple[float, float]:
+    """By what shares the points grow: at the worst residuals, and spread more widely."""
+    stage = bench.stage
+    if not stage.polishing:
+        return 0.01 if gap < 1.2 else 0.03 if gap < 2 else 0.1, _MORE_POINTS * grown
+    sparse = bench.rows < min(_ROWS_A_WEIGHT * len(stage.model.theta), bench.row_limit / 1.2)
+    return 0.03 if sparse else 0.01, _MORE_POINTS if grown else _DENSER * sparse
 
 
 def grow(bench: Bench, fresh: dict[str, Fresh], rng: np.random.Generator) -> bool:
@@ -64,6 +75,11 @@ def grow(bench: Bench, fresh: dict[str, Fresh], rng: np.random.Generator) -> boo
     centres = bench.scene.problem.features(torch.cat(worst or [bench.probe(rng, 64).at]))
     stage.model = shaping.widened(bench.task, stage.model, _GROWTH, centres, rng)
     return True
+
+
+def excuse_spikes(bench: Bench) -> None:
+    stage, blocks = bench.stage, bench.scene.blocks
+    stage.points = {name: bench.excused(blocks[name], points, stage.level) for name, points in stage.points.items()}
 
 
 def rescale(bench: Bench, rng: np.random.Generator) -> bool:

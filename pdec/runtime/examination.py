@@ -15,6 +15,7 @@ from pdec.runtime.stage import Bench
 
 _ROWS_A_WEIGHT = 3
 _MOST_FRESH = 3  # new points, over the training points
+_LENIENCY = 0.5  # of training's: with none the estimate is up to 8 times too high, and with all it reads low
 _SWEEP = 30_000  # rows
 _MISSED = 3.0  # a sweep's residual over the assessed one, from which something was missed
 
@@ -33,6 +34,7 @@ def examine(bench: Bench, rng: np.random.Generator) -> Solved:
         if scene.regions[name].dimension:
             points = collocation.redrawn(points, fresh.sizes.nan_to_num(0, 0), counts[name], rng)
             points = _with_trained(bench, scene.blocks[name], points, rng)
+            points = bench.excused(scene.blocks[name], points, finer, _LENIENCY)
         # Another measure of smoothness gives another unknown function, unless the readings really fix it.
         smooths = scene.blocks[name].kind == "smoothness"
         sets.append(

@@ -18,12 +18,11 @@ from pdec.runtime.records import record
 _TRIES = 12
 _FITTING_STEPS = 25
 _AS_PROMISED = 0.85  # a step that gains this share of what the linear model promised earns much less damping
-_AFTER_GOOD, _AFTER_FAIR, _AFTER_FAILURE = 1 / 4, 1 / 1.3, 2.5  # factors on the damping
-_BENDS = 5
-_WORTH_BENDING = 0.97  # bending goes on while it brings the loss below this share
+_AFTER_GOOD, _AFTER_FAIR, _AFTER_FAILURE = 0.4, 0.9, 2.5  # factors on the damping
+_BENDS = 12
+_WORTH_BENDING = 0.99  # bending goes on while it brings the loss below this share
 _MOST_BEND = 1.0  # of the straight step's length
 _SOFTEST, _SOFTEST_LEVEL = 1e-3, 1e-8
-_COL = 0.0
 
 
 @record
@@ -67,9 +66,10 @@ def fitted(model: Model, objective: Objective, enough: float) -> Model:
 
 
 def _bent_step(objective: Objective, model: Model, system: LeastSquares, rows: Tensor) -> tuple[Tensor, Tensor, float]:
-    """A step, with the rows and loss at its end. Solving again for what the linear model missed bends it along the valley.
+    """A step, with the rows and loss at its end.
 
-    The first bend is geodesic acceleration. Each costs one evaluation, far less than a new Gram matrix.
+    Solving again for what the linear model missed bends the step along the valley. The first bend is geodesic
+    acceleration. Each costs one evaluation, far less than a new Gram matrix.
     """
     change = straight = -system.solve(rows)
     best, lengths = (change, rows, math.inf), system.stiffness.sqrt()
@@ -87,8 +87,11 @@ def _bent_step(objective: Objective, model: Model, system: LeastSquares, rows: T
 
 
 def _stiffness(model: Model, squares: Tensor) -> Tensor:
-    """How hard each weight is damped, from its column's squared norm. An output's level needs next to no damping."""
-    stiffness = (squares / squares.mean() + _SOFTEST).nan_to_num(1) ** _COL
+    """How hard each weight is damped, from its column's squared norm. An output's level needs next to no damping.
+
+    This is halfway to Marquardt's scaling, which in full sets idle units free and loses the solution.
+    """
+    stiffness = (squares / squares.mean() + _SOFTEST).sqrt().nan_to_num(1)
     for network, span in zip(model.networks, model.spans, strict=True):
         if isinstance(network, Perceptron):
             biases = slice(span.stop - len(network.outputs), span.stop)

@@ -21,6 +21,7 @@ _PATIENCE, _PROGRESS = 5, 0.6  # in so many rounds the residual must fall to thi
 _FUTILE = (2, 0.9), (3, 0.7)  # so many stalls on, the residual is still this share of what it was
 _LOST_STEPS, _LOST_ERROR, _STALLED_ERROR = 60, 0.1, 5e-3
 _STRAINED = 30.0  # an output's scale over its field's
+_POLISH_FROM = 5e-5  # an error at which no source can be hiding in a spike of the residual
 _CORNER = 0.1  # of the box
 _BOOSTED_RESIDUAL = 0.02
 _CANDIDATES, _MOST_CANDIDATES = 3, 100_000
@@ -41,12 +42,14 @@ class Review:
             return "finished" if self.task.settings.optimizer == "adam_lbfgs" else None
         fresh = bench.look(self.rng, self._candidates())
         residual = math.sqrt(sum(part.square for part in fresh.values()) if fresh else trained.get("data", 0.0))
-        stage.trail = [*stage.trail, residual]
+        stage.trail = [*stage.trail, sum(part.mean for part in fresh.values()) if stage.polishing else residual]
         eased = self._lower_boost(residual) or weighing.ease(bench, trained, self.aim or 1e-6)
         stalled = stage.second_order and not eased and self._stalled
         if stalled and weighing.ease_further(bench):
             stalled, eased = False, True
-        due = stage.boost == 1 and (stalled or self._assessment_due(residual, may_give_up))
+        due = stage.boost == 1 and (
+            stalled or self._assessment_due(stage.trail[-1] if stage.trail else residual, may_give_up)
+        )
         if may_give_up and self._strained:
             return "strained"
         if due and (ending := self._judge(stalled, eased, may_give_up and not self._corner_bound(fresh))):
@@ -54,6 +57,8 @@ class Review:
         if stalled or (eased and stage.boost == 1):
             stage.trail = []
         fitted = math.sqrt(sum(trained.get(kind, 0.0) for kind in (*SAMPLED, "handover")))
+        if self._may_polish and stage.best_error < _POLISH_FROM:
+            stage.polishing, stage.trail = True, []
         self._adapt(fresh, residual, residual / (fitted or math.inf), stalled)
         return None
 
@@ -70,8 +75,9 @@ class Review:
             error = own_error(self.task, [*self.earlier, solved])
             bench.rebalance(self.rng)
         stage.assessed_at = stage.steps
-        if 0 < solved.assessment.residual < math.inf and error < math.inf:
-            stage.error_per_residual = error / solved.assessment.residual
+        residual = stage.trail[-1] if stage.polishing and stage.trail else solved.assessment.residual
+        if 0 < residual < math.inf and error < math.inf:
+            stage.error_per_residual = error / residual
         # Where readings are being weighed, an earlier estimate is of another problem.
         if stage.best is None or error < stage.best_error or self.task.readings:
             stage.best, stage.best_error = solved, error
@@ -84,6 +90,7 @@ class Review:
         effort.refine(self.bench, fresh, gap, grown, self.rng)
         effort.sharpen_quadrature(self.bench, max(0.3 * residual, 0.02 * self.aim), self.rng)
         effort.redraw_smoothness(self.bench, self.rng)
+        effort.excuse_spikes(self.bench)
         self.bench.rebalance(self.rng)
 
     def _candidates(self) -> dict[str, int]:
@@ -104,6 +111,10 @@ class Review:
         return True
 
     @property
+    def _may_polish(self) -> bool:
+        return not self.stage.polishing and self.bench.adaptable and bool(self.scene.of_kind("equation"))
+
+    @property
     def _stalled(self) -> bool:
         trail = self.stage.trail
         return len(trail) > _PATIENCE and not min(trail[-_PATIENCE:]) < _PROGRESS * min(trail[:-_PATIENCE])
@@ -113,7 +124,8 @@ class Review:
         steps, last = self.stage.steps, self.stage.assessed_at
         if not self.stage.second_order:
             return self.aim > 0
-        hopeful = residual * self.stage.error_per_residual < self.aim * (1 if last else 10)
+        goal = max(self.aim, _POLISH_FROM * self._may_polish)
+        hopeful = residual * self.stage.error_per_residual < goal * (1 if last else 10)
         deciding = may_give_up and self.scene.window is not None and last < _LOST_STEPS <= steps
         return hopeful or deciding or steps >= max(2 * last, _FIRST_ASSESSMENT)
 

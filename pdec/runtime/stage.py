@@ -2,10 +2,9 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from pdec.runtime import cluster, collocation
@@ -42,6 +41,7 @@ class Stage:
     spell: int = 0  # steps since the optimizer's spell began
     rounds: int = 0
     refinements: int = 0
+    polishing: bool = False  # the error is small: points are now dense, and spikes of the residual are excused
     refined: bool = False  # the mean residual has met the user's threshold
     trail: list[float] = field(default_factory=list)  # the residual on fresh points, since effort last changed
     misfits: list[float] = field(default_factory=list)  # of the readings, in the last two rounds
@@ -66,6 +66,10 @@ class Fresh:
     @property
     def square(self) -> float:
         return float(self.sizes.square() @ self.points.weights)
+
+    @property
+    def mean(self) -> float:
+        return float(self.sizes @ self.points.weights)
 
 
 class Bench:
@@ -106,16 +110,16 @@ class Bench:
     def objective(self, rng: Callable[[], np.random.Generator], held: bool = False) -> Objective:
         if self._objective is not None and self._objective.held == held:
             return self._objective
-        if self.stage.optimizer.batches and self._rows > self.row_limit:
+        if self.stage.optimizer.batches and self.rows > self.row_limit:
             return Objective(self.batch(self.row_limit, rng()), self.stage.balance.multipliers, held)
         self._objective = Objective(self.sets(), self.stage.balance.multipliers, held)
         return self._objective
 
     def batch(self, rows: int, rng: np.random.Generator) -> list[PointSet]:
         """Every block, on a random share of its points if there would be more than this many rows."""
-        if self._rows <= rows:
+        if self.rows <= rows:
             return self.sets()
-        share, sets = rows / self._rows, []
+        share, sets = rows / self.rows, []
         points = {name: collocation.some(points, share, rng) for name, points in self.stage.points.items()}
         for block in self.scene.blocks.values():
             own = collocation.points_of(self.scene, block, points)
@@ -153,6 +157,13 @@ class Bench:
             )
         return cluster.summed(sizes).nan_to_num(math.inf, math.inf)
 
+    def excused(self, block: Block, points: Points, level: int, strength: float = 1.0) -> Points:
+        """The points, with less weight on spikes of an equation's residual once the stage is polishing."""
+        if not (self.stage.polishing and block.kind == "equation"):
+            return points
+        sizes = self.sizes(block, points, level).nan_to_num(0, 0)
+        return replace(points, leniency=collocation.leniency(self.scene, points, sizes) ** strength)
+
     def probe(self, rng: np.random.Generator, count: int = _PROBE_POINTS) -> Points:
         return self.scene.draw(self.scene.everywhere, count, rng, collocation.CROWD)
 
@@ -161,7 +172,7 @@ class Bench:
         return collocation.some(points, self.row_limit / len(points), rng)
 
     @property
-    def _rows(self) -> int:
+    def rows(self) -> int:
         counts = {name: len(points) for name, points in self.stage.points.items()}
         counts |= {name: len(values) for name, (_, values) in self.task.readings.items()}
         share = collocation.gradient_share(self.task)
