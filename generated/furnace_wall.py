@@ -122,7 +122,8 @@ class Spline:
 
     def __call__(self, argument: Tensor, order: int = 0) -> Tensor:
         """Its value, or its derivative of that order."""
-        columns = self.columns.to(argument)
+        self.columns = self.columns.to(argument.device)
+        columns = self.columns.to(argument.dtype)
         piece = torch.bucketize(argument.detach().contiguous(), columns[0, 1:], right=True)
         knot, *coefficients = columns[:, piece]
         for _ in range(order):
@@ -313,4 +314,4 @@ class Problem(nn.Module):
         return ("region" in block or block["kind"] == "data") and WEIGHTS[term["name"]] > 0 and not built_in
 
 
-# `pdec compile` replaces this file only while it matches its checksum: bd800e509dda5b0d
+# `pdec compile` replaces this file only while it matches its checksum: 6b62309298f947b4

@@ -121,7 +121,8 @@ class Derivatives:
             raise ValueError(f"the integral over {name!r} needs a quadrature rule; pdec.sample puts one in its batch")
         rule = self.quadrature.get(name) or _box_rule()
         points = self.points.expand(len(rule["weights"]), *self.points.shape).clone()
-        points[..., SPACE] = self._in_front(rule["points"])
+        for axis, nodes in zip(SPACE, rule["points"].T, strict=True):
+            points[..., axis] = self._in_front(nodes)
         weights = self._in_front(rule["weights"]).expand(points.shape[:-1])
         return replace(self, points=points, weights=weights)
 
@@ -372,4 +373,4 @@ class Problem(nn.Module):
         return ("region" in block or block["kind"] == "data") and WEIGHTS[term["name"]] > 0 and not built_in
 
 
-# `pdec compile` replaces this file only while it matches its checksum: 63c5ba2bcbce174b
+# `pdec compile` replaces this file only while it matches its checksum: 01898ba1e8150844
