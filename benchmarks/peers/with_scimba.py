@@ -42,7 +42,7 @@ RECIPES = {
     "allen_cahn": Recipe(4000, 20, regularisation=1e-8),
     "kovasznay": Recipe(300, 5),
     "poisson_3d": Recipe(500, 5),
-    "heat_2d": Recipe(1000, 5),
+    "heat_2d": Recipe(700, 5, regularisation=1e-7),
 }
 
 
