@@ -8,10 +8,10 @@ import numpy as np
 import torch
 
 from pdec.runtime import shaping, weighing
+from pdec.runtime.bench import CHUNK, Bench
 from pdec.runtime.gauss_newton import fitted
 from pdec.runtime.model import Model
 from pdec.runtime.objective import Objective
-from pdec.runtime.stage import CHUNK, Bench
 
 _CLOSE = 0.02  # of a field's scale
 _ENOUGH_TO_SPLIT = 16  # readings

@@ -10,7 +10,6 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import cache
 from typing import Any, TypeVar
 
 import torch
@@ -20,7 +19,8 @@ from torch import Tensor
 from pdec.errors import InputError
 
 _T = TypeVar("_T")
-_joined = ContextVar("joined", default=False)
+# The group for all that is not on a GPU. The program's own may serve GPUs alone.
+_hosts: ContextVar[Any] = ContextVar("hosts", default=None)
 
 
 @contextmanager
@@ -28,19 +28,24 @@ def joined(wanted: bool = True) -> Iterator[None]:
     """Work with the other processes of the program's own group, or else with those that `torchrun` started."""
     if wanted and not _initialized() and int(os.environ.get("WORLD_SIZE", 1)) > 1 and "MASTER_ADDR" in os.environ:
         _start_group()
-    token = _joined.set(wanted and _initialized() and dist.get_world_size() > 1)
+    if not (wanted and _initialized() and dist.get_world_size() > 1):
+        yield
+        return
+    with _contact():
+        token = _hosts.set(dist.new_group(backend="gloo"))
     try:
         yield
     finally:
-        _joined.reset(token)
+        dist.destroy_process_group(_hosts.get())
+        _hosts.reset(token)
 
 
 def size() -> int:
-    return dist.get_world_size() if _joined.get() else 1
+    return dist.get_world_size() if _hosts.get() else 1
 
 
 def rank() -> int:
-    return dist.get_rank() if _joined.get() else 0
+    return dist.get_rank() if _hosts.get() else 0
 
 
 def is_first() -> bool:
@@ -50,7 +55,7 @@ def is_first() -> bool:
 
 def own_gpu() -> int | None:
     """The GPU of this process among those of its machine."""
-    return int(os.environ["LOCAL_RANK"]) if _joined.get() and "LOCAL_RANK" in os.environ else None
+    return int(os.environ["LOCAL_RANK"]) if _hosts.get() and "LOCAL_RANK" in os.environ else None
 
 
 def share(count: int) -> range:
@@ -84,7 +89,7 @@ def agreed(value: _T) -> _T:
             dist.broadcast(value, 0, group=_group_for(value))
             return value
         box = [value]
-        dist.broadcast_object_list(box, 0, group=_host_group(dist.group.WORLD))
+        dist.broadcast_object_list(box, 0, group=_hosts.get())
         return box[0]
 
 
@@ -93,7 +98,7 @@ def gathered(value: _T) -> list[_T]:
     values = [value] * size()
     if size() > 1:
         with _contact():
-            dist.all_gather_object(values, value, group=_host_group(dist.group.WORLD))
+            dist.all_gather_object(values, value, group=_hosts.get())
     return values
 
 
@@ -110,13 +115,7 @@ def _start_group() -> None:
 
 
 def _group_for(tensor: Tensor) -> Any:
-    return _host_group(dist.group.WORLD) if tensor.is_cpu else None
-
-
-@cache
-def _host_group(world: object) -> Any:
-    """The program's own group may serve GPUs alone."""
-    return dist.new_group(backend="gloo")
+    return _hosts.get() if tensor.is_cpu else None
 
 
 @contextmanager

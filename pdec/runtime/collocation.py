@@ -89,7 +89,7 @@ def gradient_share(task: Task) -> float:
 
 def some(points: Points, share: float, rng: np.random.Generator) -> Points:
     """A random share of the points; a small set is kept whole."""
-    count = max(math.ceil(share * len(points)), _FEW)
+    count = max(round(share * len(points)), _FEW)
     if count >= len(points):
         return points
     return points.take(torch.as_tensor(rng.choice(len(points), count, replace=False), device=points.at.device))
@@ -114,18 +114,6 @@ def redrawn(fresh: Points, sizes: Tensor, count: int, rng: np.random.Generator, 
     chosen = fresh.take(torch.as_tensor(picks, device=sizes.device))
     weights = chosen.weights * torch.as_tensor(repeats / density[picks]).to(sizes)
     return replace(chosen, weights=weights / weights.sum())
-
-
-def leniency(scene: Scene, points: Points, sizes: Tensor) -> Tensor:
-    """Factors on the weights, with which a residual above its mean counts by its size and not its square.
-
-    The error follows the residual's integral, but least squares spends the network on a harmless spike at a corner.
-    Sizes are pooled over neighbours, or the factors would pin the residual's zeros in place.
-    """
-    unit = scene.unit(points.at)
-    neighbours = KDTree(unit).query(unit, range(1, min(_NEIGHBOURS + 1, len(unit)) + 1))[1]
-    pooled = sizes[torch.as_tensor(neighbours, device=sizes.device)].square().mean(1).sqrt()
-    return (1 + (pooled / (pooled @ points.weights)).square()).rsqrt().nan_to_num(1)
 
 
 def _cell_weights(scene: Scene, dimension: int, at: Tensor) -> Tensor:

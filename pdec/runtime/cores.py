@@ -14,7 +14,8 @@ import torch
 from threadpoolctl import threadpool_limits
 
 CORES = torch.get_num_threads()
-_T, _R = TypeVar("_T"), TypeVar("_R")
+_T = TypeVar("_T")
+_R = TypeVar("_R")
 
 
 @cache

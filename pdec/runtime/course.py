@@ -15,9 +15,10 @@ from pdec.runtime import shaping, starting
 from pdec.runtime.accuracy import own_error, total_error
 from pdec.runtime.approximation import Approximation
 from pdec.runtime.assessment import Solved
+from pdec.runtime.bench import Bench
 from pdec.runtime.records import record
 from pdec.runtime.review import Review
-from pdec.runtime.stage import Bench, Stage
+from pdec.runtime.stage import Stage
 from pdec.runtime.task import Task
 from pdec.runtime.user_networks import UserNet, with_user_net
 from pdec.runtime.verdict import unexplained_readings

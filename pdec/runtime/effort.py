@@ -8,9 +8,9 @@ import numpy as np
 import torch
 
 from pdec.runtime import collocation, shaping
+from pdec.runtime.bench import Bench, Fresh
 from pdec.runtime.scene import SAMPLED
 from pdec.runtime.sizing import rescaled
-from pdec.runtime.stage import Bench, Fresh
 
 _GROWTH = 1.35  # of the layers' width
 _MOST_WEIGHTS = 6000
@@ -75,11 +75,6 @@ def grow(bench: Bench, fresh: dict[str, Fresh], rng: np.random.Generator) -> boo
     centres = bench.scene.problem.features(torch.cat(worst or [bench.probe(rng, 64).at]))
     stage.model = shaping.widened(bench.task, stage.model, _GROWTH, centres, rng)
     return True
-
-
-def excuse_spikes(bench: Bench) -> None:
-    stage, blocks = bench.stage, bench.scene.blocks
-    stage.points = {name: bench.excused(blocks[name], points, stage.level) for name, points in stage.points.items()}
 
 
 def rescale(bench: Bench, rng: np.random.Generator) -> bool:

@@ -7,11 +7,12 @@ import numpy as np
 
 from pdec.runtime import collocation
 from pdec.runtime.assessment import Assessor, Solved
+from pdec.runtime.bench import Bench
 from pdec.runtime.coverage import uncovered
 from pdec.runtime.homogeneity import free_factor
+from pdec.runtime.polishing import excused
 from pdec.runtime.rows import Block, Points
 from pdec.runtime.scene import SAMPLED, SMOOTHNESS_ORDER
-from pdec.runtime.stage import Bench
 
 _ROWS_A_WEIGHT = 3
 _MOST_FRESH = 3  # new points, over the training points
@@ -34,7 +35,7 @@ def examine(bench: Bench, rng: np.random.Generator) -> Solved:
         if scene.regions[name].dimension:
             points = collocation.redrawn(points, fresh.sizes.nan_to_num(0, 0), counts[name], rng)
             points = _with_trained(bench, scene.blocks[name], points, rng)
-            points = bench.excused(scene.blocks[name], points, finer, _LENIENCY)
+            points = excused(bench, scene.blocks[name], points, finer, _LENIENCY)
         # Another measure of smoothness gives another unknown function, unless the readings really fix it.
         smooths = scene.blocks[name].kind == "smoothness"
         sets.append(

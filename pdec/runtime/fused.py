@@ -16,7 +16,6 @@ from torch import Tensor
 from pdec.runtime.cores import CORES, pool
 from pdec.runtime.kernels import Kernel, compiled
 from pdec.runtime.model import Model, engine
-from pdec.runtime.networks import Perceptron, Tape
 from pdec.runtime.rows import PointSet
 
 Weighted = tuple[PointSet, Tensor]  # a set, and the factors `(rows, N)` on its rows
@@ -30,29 +29,25 @@ class CannotFuse(Exception):
 
 
 class Fused:
-    """Maps `theta` to the loss and its gradient."""
+    """Maps `theta` to the loss, followed by its gradient."""
 
     def __init__(self, sets: list[Weighted], model: Model) -> None:
-        if not (_plain_networks(model) and all(_plain_terms(points) for points, _ in sets)):
+        if not all(_can_fuse(points, model) for points, _ in sets):
             raise CannotFuse
         self.calls = [call for points, factors in _merged(sets) for call in _calls(points, factors, model)]
         self.threads = min(CORES, sum(len(points.points) for points, _ in sets) // (2 * _PIECE))
 
-    def __call__(self, theta: Tensor) -> tuple[Tensor, Tensor]:
+    def __call__(self, theta: Tensor) -> Tensor:
         each = pool().map if self.threads > 1 else map
         found = each(lambda call: call(theta)[0], self.calls)
         total = next(found)
         for part in found:  # always in this order, so that the sum does not depend on the threads
             total += part
-        return total[0], total[1:]
+        return total
 
 
-def _plain_networks(model: Model) -> bool:
-    return model.taylor and model.theta.is_cpu and all(isinstance(network, Perceptron) for network in model.networks)
-
-
-def _plain_terms(points: PointSet) -> bool:
-    return all(site.affine and not site.lift.is_complex() for site in points.sites)
+def _can_fuse(points: PointSet, model: Model) -> bool:
+    return points.is_plain_for(model) and not any(site.lift.is_complex() for site in points.sites)
 
 
 def _merged(sets: list[Weighted]) -> list[Weighted]:
@@ -108,10 +103,8 @@ def _compiled(function: Callable[[Tensor], Tensor], inputs: list[Tensor], theta:
 def _loss_and_gradient(points: PointSet, factors: Tensor, model: Model, theta: Tensor) -> Tensor:
     """The loss, then its gradient. Autograd goes as far as the networks' jets, and `pull_back` the rest of the way."""
     model = model.at(theta)
-    tapes: list[list[Tape]] = [[[] for _ in model.networks] for _ in points.sites]
-    jets = [site.jets(model, tape) for site, tape in zip(points.sites, tapes, strict=True)]
     variables = model.variables.clone()
-    leaves = [leaf.requires_grad_() for leaf in [*chain.from_iterable(jets), variables]]
+    jets, tapes, leaves = points.taped(model, variables)
     with torch.enable_grad():
         loss = (points.rows_from(model, jets, variables) * factors).square().sum()
         *adjoints, by_constants = torch.autograd.grad(loss, leaves, materialize_grads=True)

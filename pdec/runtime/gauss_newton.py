@@ -71,7 +71,7 @@ def _bent_step(objective: Objective, model: Model, system: LeastSquares, rows: T
     Solving again for what the linear model missed bends the step along the valley. The first bend is geodesic
     acceleration. Each costs one evaluation, far less than a new Gram matrix.
     """
-    change = straight = -system.solve(rows)
+    change = straight = system.solve(-rows)
     best, lengths = (change, rows, math.inf), system.stiffness.sqrt()
     for bends in range(_BENDS + 1):
         found = objective.rows(model.at(model.theta + change))

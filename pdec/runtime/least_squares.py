@@ -40,14 +40,16 @@ class LeastSquares:
             self.damping, rounding = 4 * self.damping, 2 * rounding
 
     def solve(self, rows: Tensor) -> Tensor:
-        if self.jacobian.is_wide:
-            return self.jacobian.transposed_times(self._divide(rows)) / self.stiffness
-        return self._divide(self.jacobian.transposed_times(rows))
+        if not self.jacobian.is_wide:
+            return self._divide(self.jacobian.transposed_times(rows))
+        dual = self._divide(rows)
+        self._fitted = rows - self._added * dual  # J times the result, without another pass over J
+        return self.jacobian.transposed_times(dual) / self.stiffness
 
     def corrected(self, step: Tensor, rows: Tensor) -> Tensor:
-        """The step again, given the rows that it really led to: the solution for `J step - rows`."""
+        """The last step again, given the rows that it really led to: the solution for `J step - rows`."""
         if self.jacobian.is_wide:
-            return self.solve(self.jacobian.times(step) - rows)
+            return self.solve(self._fitted - rows)
         return step - self._divide(self.jacobian.transposed_times(rows) + self._added * step)
 
     def inverse_times(self, columns: Tensor) -> Tensor:

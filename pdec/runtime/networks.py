@@ -13,6 +13,7 @@ from pdec.runtime.records import record
 from pdec.runtime.taylor import ACTIVATIONS, Axes, Channels, activate, pull_back
 
 Tape = list[tuple[Tensor, list[Tensor]]]  # each layer's input jet, and the slopes of the activation before it
+_CACHED = 2**16  # numbers in a product that is still in the cache when it is added
 
 
 @record
@@ -76,7 +77,9 @@ class Perceptron:
         for (matrix, _), (by_matrix, by_bias), (inputs, slopes) in reversed(list(layers)):
             left = adjoint.reshape(terms, -1, rows, len(matrix)).permute(2, 0, 3, 1).flatten(1, 2)
             right = inputs.reshape(-1, rows, inputs.shape[-1]).transpose(0, 1)
-            by_matrix.add_(torch.bmm(left, right).view_as(by_matrix))
+            at_once = max(_CACHED // by_matrix[0].numel(), 1) if out.is_cpu else rows
+            for block, *factors in zip(*(part.split(at_once) for part in (by_matrix, left, right)), strict=True):
+                block.add_(torch.bmm(*factors).view_as(block))
             by_bias.add_(adjoint[:, 0].reshape(terms, -1, rows, len(matrix)).sum(1).transpose(0, 1))
             if slopes:
                 adjoint = pull_back(adjoint @ matrix, slopes, channels)

@@ -4,34 +4,44 @@ import gc
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import fields
 from functools import cache
 
 import torch
 from torch import Tensor
+
+from pdec.runtime.model import Model
 
 Function = Callable[[Tensor], Tensor]
 
 _EAGER_CALLS = 3  # they warm the libraries up, and spare the recording of a function that is seldom called
 
 
-def replayed(function: Function) -> Function:
-    """The same function, which on CUDA becomes a graph if it can.
+class Replayed:
+    """Calls one function of a model. On CUDA that becomes a graph if it can, for as long as only `theta` changes.
 
-    Its argument keeps one shape, and all else that it reads stays alive and the same. Its result has no gradient.
-    On CUDA no other thread may use the device meanwhile, since PyTorch's watch for synchronisation is global.
+    All else that the function reads must stay alive and the same, and its result has no gradient. No other thread may
+    use the device meanwhile, since PyTorch's watch for synchronisation is global.
     """
-    calls, current = 0, function
 
-    def call(theta: Tensor) -> Tensor:
-        nonlocal calls, current
-        if not theta.is_cuda or theta.requires_grad:
-            return function(theta)
-        calls += 1
-        if calls == _EAGER_CALLS + 1:
-            current = _recorded(function, theta) or function
-        return current(theta)
+    def __init__(self, wanted: bool = True) -> None:
+        self.wanted, self.calls = wanted, 0
+        self.model: Model | None = None
+        self.graph: Function | None = None
 
-    return call
+    def __call__(self, function: Callable[[Model], Tensor], model: Model) -> Tensor:
+        if not (self.wanted and model.theta.is_cuda) or model.theta.requires_grad:
+            return function(model)
+        if not (self.model and _same_but_for_theta(self.model, model)):
+            self.model, self.calls, self.graph = model, 0, None
+        self.calls += 1
+        if self.calls == _EAGER_CALLS + 1:
+            self.graph = _recorded(lambda theta: function(model.at(theta)), model.theta)
+        return self.graph(model.theta) if self.graph else function(model)
+
+
+def _same_but_for_theta(one: Model, other: Model) -> bool:
+    return all(getattr(one, entry.name) is getattr(other, entry.name) for entry in fields(one) if entry.name != "theta")
 
 
 def _recorded(function: Function, theta: Tensor) -> Function | None:

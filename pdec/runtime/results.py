@@ -53,7 +53,7 @@ def standing(course: Course, loss: float, terms: dict[str, float]) -> dict[str, 
         "loss": loss,
         "terms": terms,
         "estimated_error": stage.best_error if np.isfinite(stage.best_error) else None,
-        "points": sum(len(stage.points[block.name]) for block in course.bench.scene.of_kind("equation")),
+        "points": sum(len(part) for b in course.bench.scene.of_kind("equation") for part in stage.every_point(b.name)),
         "weights": stage.model.weight_count,
         "inferred": {name: float(value) for name, value in stage.model.constants(course.task.problem).items()},
         "window": tuple(window) if window and course.windows.share(window) < 1 else None,
@@ -65,7 +65,9 @@ def outcome(course: Course, models: list[Model], verdict: Verdict, last: Assessm
     approximation = Approximation(course.task.problem, models, max(stage.level for stage in run.stages))
     free, deviations = (last.freedom.constants, last.constant_deviations) if last else ([], {})
     equations = [block.name for block in course.bench.scene.of_kind("equation")]
-    sets = [stage.points[name] for stage in run.stages + run.waiting for name in equations if name in stage.points]
+    sets = [
+        part for s in run.stages + run.waiting for name in equations if name in s.points for part in s.every_point(name)
+    ]
     points = np.concatenate([np.empty((0, len(course.task.coordinates))), *(s.at.cpu().numpy() for s in sets)])
     added = np.concatenate([np.empty(0, int), *(s.added.cpu().numpy() for s in sets)])
     summary = {

@@ -5,12 +5,12 @@ from typing import Literal
 
 import numpy as np
 
-from pdec.runtime import collocation, effort, weighing
+from pdec.runtime import collocation, effort, polishing, pools, weighing
 from pdec.runtime.accuracy import own_error
 from pdec.runtime.assessment import Solved
+from pdec.runtime.bench import Bench, Fresh
 from pdec.runtime.examination import examine, missed_spikes
 from pdec.runtime.scene import SAMPLED
-from pdec.runtime.stage import Bench, Fresh
 
 # Why a stage ends. It is lost if it had better begin again in another way, strained if its hard constraints
 # hinder it, and limited if the readings allow no more.
@@ -87,10 +87,11 @@ class Review:
         if self.bench.adaptable and effort.rescale(self.bench, self.rng):
             self.stage.trail = []
         grown = stalled and effort.grow(self.bench, fresh, self.rng)
+        pools.next_batch(self.bench, self.rng)
         effort.refine(self.bench, fresh, gap, grown, self.rng)
         effort.sharpen_quadrature(self.bench, max(0.3 * residual, 0.02 * self.aim), self.rng)
         effort.redraw_smoothness(self.bench, self.rng)
-        effort.excuse_spikes(self.bench)
+        polishing.excuse_spikes(self.bench)
         self.bench.rebalance(self.rng)
 
     def _candidates(self) -> dict[str, int]:

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 
 from pdec.runtime import collocation
+from pdec.runtime.bench import Bench
 from pdec.runtime.objective import row_multipliers
 from pdec.runtime.scene import SAMPLED
-from pdec.runtime.stage import Bench
 
 _POINTS = 1000
 _FAINT = 1e-8

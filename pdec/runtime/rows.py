@@ -7,13 +7,13 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
+from itertools import chain, pairwise
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from pdec.runtime import cluster
-from pdec.runtime.cores import CORES
 from pdec.runtime.model import Model, Problem, derivatives, engine, guesses
 from pdec.runtime.networks import Tape
 from pdec.runtime.records import record
@@ -25,7 +25,6 @@ Tempering = Callable[["PointSet"], Tensor]
 
 _PIECE = 2000  # points, whose working memory fits the processor's caches
 _GPU_PIECE = 100_000
-_WORTH_TWO_THREADS = 1600
 
 
 @dataclass(frozen=True)
@@ -67,6 +66,11 @@ class Points:
     @property
     def importance(self) -> Tensor:
         return self.weights if self.leniency is None else self.weights * self.leniency
+
+    @property
+    def refined(self) -> "Points":
+        """Those that training has added."""
+        return self.take(self.added > 0)
 
     def __len__(self) -> int:
         return len(self.at)
@@ -115,6 +119,10 @@ class PointSet:
             self.target = points.readings[None]
         self.terms = [term for term, row in zip(block.terms, traced, strict=True) for _ in range(1 + row.is_complex())]
 
+    @property
+    def row_count(self) -> int:
+        return len(self.terms) * len(self.points)
+
     @cached_property
     def sites(self) -> list[Site]:
         return [Site(self.problem, self.hard, at, list(needs)) for at, needs in self._reads]
@@ -133,12 +141,9 @@ class PointSet:
     def _pieces(self) -> list[tuple[slice, "PointSet | None"]]:
         """None stands for the set itself, which would otherwise keep its own memory alive."""
         share = cluster.share(len(self.points))
-        if not self.points.at.is_cpu:
-            count = math.ceil(len(share) / _GPU_PIECE)
-        else:
-            count = max(math.ceil(len(share) / _PIECE), min(CORES, 2 * len(share) // _WORTH_TWO_THREADS))
+        count = math.ceil(len(share) / (_PIECE if self.points.at.is_cpu else _GPU_PIECE))
         ends = [share.start + len(share) * i // max(count, 1) for i in range(count + 1)]
-        spans = [slice(start, end) for start, end in zip(ends, ends[1:], strict=False)]
+        spans = [slice(start, end) for start, end in pairwise(ends)]
         return [(span, None if span == slice(0, len(self.points)) else self.part(span)) for span in spans]
 
     def part(self, span: slice) -> "PointSet":
@@ -151,6 +156,10 @@ class PointSet:
         """For each point, a number that tells its material from the others."""
         at = self._reads[0][0].flatten(0, -2)[-len(self.points) :] if self._reads else self.points.at
         return active_outputs(self.problem, at).int().argmax(1)
+
+    def is_plain_for(self, model: Model) -> bool:
+        """Whether its rows are plain arithmetic on the CPU, with no autograd inside."""
+        return model.own and model.taylor and model.theta.is_cpu and all(site.affine for site in self.sites)
 
     def term_values(self, model: Model) -> list[Tensor]:
         return self._evaluate(model, [site.jets(model) for site in self.sites], model.variables)
@@ -165,11 +174,15 @@ class PointSet:
         """The rows for any values of the derivatives, and of the constants or else their guesses."""
         return self._rows(self._call(supply, inferred or self._guesses))
 
-    def linearize(self, model: Model) -> Linearized:
+    def taped(self, model: Model, variables: Tensor) -> tuple[list[list[Tensor]], list[list[Tape]], list[Tensor]]:
+        """Each site's jets with their tapes, and the leaves at which autograd stops: those jets, then the variables."""
         tapes: list[list[Tape]] = [[[] for _ in model.networks] for _ in self.sites]
         jets = [site.jets(model, tape) for site, tape in zip(self.sites, tapes, strict=True)]
+        return jets, tapes, [leaf.requires_grad_() for leaf in [*chain.from_iterable(jets), variables]]
+
+    def linearize(self, model: Model) -> Linearized:
         variables = model.variables.expand(len(self.points), -1).clone()
-        leaves = [leaf.requires_grad_() for leaf in [*(jet for site in jets for jet in site), variables]]
+        jets, tapes, leaves = self.taped(model, variables)
         with torch.enable_grad():
             values = self.rows_from(model, jets, variables)
             # A row depends on its own point alone, so one backward pass serves all the rows of a term.

@@ -1,6 +1,5 @@
 """Where training begins: a guess, an earlier solution or the readings."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -8,57 +7,56 @@ import torch
 from torch import Tensor
 
 from pdec.errors import InputError
-from pdec.runtime import collocation, shaping
+from pdec.runtime import collocation, pools, shaping
 from pdec.runtime.accuracy import field_scales
 from pdec.runtime.approximation import Approximation
 from pdec.runtime.assessment import Solved
+from pdec.runtime.bench import CHUNK, Bench
 from pdec.runtime.calibration import start_from_readings
 from pdec.runtime.freedom import Watched
-from pdec.runtime.gauss_newton import GaussNewton, fitted
-from pdec.runtime.model import Model, derivatives, guesses, linear_change
+from pdec.runtime.model import Model, linear_change
 from pdec.runtime.objective import Objective, term_key
 from pdec.runtime.plan import first_optimizer
 from pdec.runtime.ripples import ripples
 from pdec.runtime.scene import Scene
 from pdec.runtime.sites import active_outputs
-from pdec.runtime.sizing import rescaled
-from pdec.runtime.stage import CHUNK, Bench, Stage
+from pdec.runtime.stage import Stage
 from pdec.runtime.task import Task
+from pdec.runtime.warm_start import fit_guess, fit_values, warm_start
 
 _FAST = 10.0  # radians on half the box
 _WAVE_ATTEMPTS = (2, 3)
 _HUGE_BOOST = 1e12
-_FITTED = 1e-3  # of the loss at the start
 
 
 def new_bench(task: Task, model: Model, previous: Solved | None, rng: np.random.Generator) -> Bench:
     scene = Scene(task, model, previous.model if previous else None)
-    stage = Stage(model, first_optimizer(task.settings, model), collocation.starting_points(scene, rng))
-    return Bench(task, stage, previous, scene)
+    bench = Bench(task, Stage(model, first_optimizer(task.settings, model), {}), previous, scene)
+    pools.start_on(bench, collocation.starting_points(scene, rng), rng)
+    return bench
 
 
 def first_bench(task: Task, model: Model, start: Approximation | None, attempt: int, rng: np.random.Generator) -> Bench:
     """The first window at its starting point. Later attempts ease thin layers, try waves, or move the constants."""
     bench = new_bench(task, model, None, rng)
-    stage = bench.stage
-    guess = next((entry for entry in task.manifest["blocks"] if entry["kind"] == "guess"), None)
+    guess = next((entry["name"] for entry in task.manifest["blocks"] if entry["kind"] == "guess"), None)
     if start is None and bench.adaptable:
         make_finite(bench, rng)
         _tune_first_layer(bench, attempt, rng)
     if start is not None and not attempt:
-        _warm_start(bench, start, rng)
-    elif guess is not None:
-        function = bench.scene.problem.blocks[guess["name"]]
-        inferred = guesses(task.problem, model.theta)
-        _fit_values(bench, lambda at: function(derivatives(task.problem.Derivatives, None, at, inferred=inferred)), rng)
+        warm_start(bench, start, rng)
+    elif guess:
+        fit_guess(bench, guess, rng)
     make_finite(bench, rng)
-    if start is None and guess is None and bench.adaptable and bench.scene.of_kind("interface"):
+    unguided = start is None and not guess
+    if unguided and bench.adaptable and bench.scene.of_kind("interface"):
         _scale_materials(bench, rng)
-    if attempt and attempt not in _WAVE_ATTEMPTS and not task.readings and bench.adaptable:
-        _ease_layers(bench, rng)
-    if task.inferred and not task.readings and start is None and guess is None and stage.second_order:
-        _start_on_nearest_mode(bench, rng)
-    if task.readings and task.inferred and start is None and task.scaled and stage.second_order:
+    if not task.readings:
+        if attempt and attempt not in _WAVE_ATTEMPTS and bench.adaptable:
+            _ease_layers(bench, rng)
+        if task.inferred and unguided and bench.stage.second_order:
+            _start_on_nearest_mode(bench, rng)
+    elif task.inferred and start is None and task.scaled and bench.stage.second_order:
         start_from_readings(bench, attempt, rng)
         make_finite(bench, rng)
     return bench
@@ -98,7 +96,7 @@ def _tune_first_layer(bench: Bench, attempt: int, rng: np.random.Generator) -> N
     if frequencies.max() >= _FAST:
         stage.model = shaping.retuned(task, stage.model, frequencies, found.centres, waves, rng)
         if task.settings.points is None:
-            stage.points = collocation.starting_points(bench.scene, rng, 2)
+            pools.start_on(bench, collocation.starting_points(bench.scene, rng, 2), rng)
 
 
 def _ease_layers(bench: Bench, rng: np.random.Generator) -> None:
@@ -131,7 +129,7 @@ def _start_on_nearest_mode(bench: Bench, rng: np.random.Generator) -> None:
         change = change / (change / field_scales(bench.task)).abs().square().mean().sqrt()
         return {entry["name"]: change[:, field] for field, entry in enumerate(bench.task.manifest["fields"])}
 
-    _fit_values(bench, mode, rng)
+    fit_values(bench, mode, rng)
     make_finite(bench, rng)
 
 
@@ -145,59 +143,3 @@ def _scale_materials(bench: Bench, rng: np.random.Generator) -> None:
     shares = torch.where(active, of_points / of_points.max(), 0).amax(0)
     stage.model = replace(model, scales=model.scales * torch.where(shares > 0, shares, 1))
     bench.rebalance(rng)
-
-
-def _warm_start(bench: Bench, start: Approximation, rng: np.random.Generator) -> None:
-    task, stage, old = bench.task, bench.stage, start.problem.manifest
-    names = [entry["name"] for entry in task.coordinates]
-    shared = {entry["name"] for entry in old["fields"]} & {entry["name"] for entry in task.manifest["fields"]}
-    if not shared or not {entry["name"] for entry in old["coordinates"]} <= set(names):
-        raise InputError("the solution to start from has other fields or coordinates than this spec")
-    values = {entry["name"]: start.inferred.get(entry["name"], entry["guess"]) for entry in task.inferred}
-    models = start.models
-    stage.model = stage.model.with_constants(task.problem, values)
-    if len(models) == 1 and _interchangeable(task, stage.model, models[0], old):
-        theta = torch.cat([task.tensor(models[0].theta[: models[0].weight_count]), stage.model.variables])
-        offsets, scales = task.tensor(models[0].offsets), task.tensor(models[0].scales)
-        stage.model = replace(stage.model, networks=models[0].networks, offsets=offsets, scales=scales, theta=theta)
-    else:
-        axes = [names.index(entry["name"]) for entry in old["coordinates"]]
-        low, high = (task.tensor([entry[end] for entry in old["coordinates"]]) for end in ("low", "high"))
-
-        def earlier(at: Tensor) -> dict[str, Tensor]:
-            found = start(at[:, axes].clamp(low, high).to(models[0].theta)).to(at.device)
-            return {entry["name"]: column for entry, column in zip(old["fields"], found.unbind(-1), strict=True)}
-
-        _fit_values(bench, earlier, rng)
-    if isinstance(stage.optimizer, GaussNewton):
-        stage.optimizer.damping = 1e-4
-
-
-def _interchangeable(task: Task, new: Model, old: Model, manifest: dict) -> bool:  # type: ignore[type-arg]
-    """Whether the old networks can simply be taken over."""
-
-    def form(manifest: dict, model: Model) -> object:  # type: ignore[type-arg]
-        names = [[entry["name"] for entry in manifest[kind]] for kind in ("coordinates", "fields")]
-        wiring = [(type(network), network.features, network.outputs) for network in model.networks]
-        layout = manifest["layout"]
-        return names, wiring, model.hard, model.window, layout["reads"], layout.get("lifted"), layout.get("given")
-
-    free = not (task.settings.width or task.settings.depth or task.settings.activation)
-    return free and new.own and form(dict(task.manifest), new) == form(manifest, old)
-
-
-def _fit_values(bench: Bench, values: Callable[[Tensor], dict[str, Tensor]], rng: np.random.Generator) -> None:
-    """Fit the fields that `values` names to what it gives."""
-    probe, block = bench.probe(rng, 1000), bench.scene.fields_block()
-    given = values(probe.at)
-    block = replace(block, terms=tuple(term for term in block.terms if term.name in given))
-    wanted = torch.stack([given[term.name] for term in block.terms]).detach()
-    if not wanted.isfinite().all():
-        raise InputError("the guess is not finite everywhere on the domain", bench.task.span(block.terms[0].line))
-    points = bench.scene.bind(replace(block, target=lambda _: wanted), probe, 0)
-    sizes = points.values(bench.stage.model).square().mean(1).sqrt().tolist()
-    ones = torch.ones_like(bench.stage.model.scales)
-    multipliers = {term_key(block, term): ones / (size or 1) for term, size in zip(points.terms, sizes, strict=True)}
-    bench.stage.model = fitted(bench.stage.model, Objective([points], multipliers, held=True), _FITTED * len(sizes))
-    if bench.stage.model.own and bench.task.scaled:
-        bench.stage.model = rescaled(bench.scene.problem, bench.stage.model, probe.at)

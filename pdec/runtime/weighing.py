@@ -7,8 +7,8 @@ In the end the equations hold all but exactly, and an unknown function fits the 
 import math
 from dataclasses import replace
 
+from pdec.runtime.bench import Bench
 from pdec.runtime.objective import term_key
-from pdec.runtime.stage import Bench
 
 _LEAST_READINGS, _LEAST_SMOOTHNESS = 1e-3, 1e-7
 _SAY = 0.1  # readings with this share of the other terms' loss can bend them

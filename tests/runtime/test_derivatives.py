@@ -113,3 +113,35 @@ def test_damped_least_squares_equals_the_stacked_system(shape):
     system.factor(0.25)
     close(system.solve(torch.tensor(rows)), np.linalg.lstsq(stacked, np.pad(rows, (0, shape[1])))[0])
     close(system.inverse_times(torch.eye(shape[1], dtype=torch.float64)), np.linalg.inv(stacked.T @ stacked))
+
+
+@pytest.mark.parametrize("shape", [(900, 30), (30, 5000)])
+def test_a_corrected_step_solves_again_with_each_unknowns_own_damping(shape):
+    rng = np.random.default_rng(0)
+    jacobian, (rows, reached) = rng.normal(size=shape), rng.normal(size=(2, shape[0]))
+    system = LeastSquares(Jacobian.dealt(torch.tensor(jacobian)), lambda squares: squares / 100)
+    system.factor(2.0)
+    scaled = jacobian / (roots := np.linalg.norm(jacobian, axis=0) / 10)
+    left, values, right = np.linalg.svd(scaled, full_matrices=False)
+
+    def expected(wanted):
+        return right.T @ (values / (values**2 + 2) * (left.T @ wanted)) / roots
+
+    close(step := system.solve(torch.tensor(rows)), expected(rows))
+    close(system.corrected(step, torch.tensor(reached)), expected(jacobian @ step.numpy() - reached))
+
+
+@pytest.mark.parametrize("name", ["hard values", "memory"])
+def test_pieces_on_threads_give_what_one_piece_does(name, monkeypatch):
+    def found():
+        bench, rng = bench_of(SPECS[name])
+        objective = bench.objective(lambda: rng)
+        rows, jacobian = objective.linearize(bench.stage.model)
+        return rows, objective.rows(bench.stage.model), jacobian.own, objective.loss_and_gradient(bench.stage.model)[1]
+
+    with torch.no_grad():
+        whole = found()
+        for setting, value in {"rows._PIECE": 3, "shard._THREADED": 0, "cores.CORES": 2}.items():
+            monkeypatch.setattr(f"pdec.runtime.{setting}", value)
+        for cut, expected in zip(found(), whole, strict=True):
+            close(cut, expected)

@@ -9,7 +9,7 @@ import torch
 
 import pdec
 from pdec.runtime.first_order import Adam, Lbfgs
-from pdec.runtime.replay import replayed
+from pdec.runtime.replay import Replayed
 from tests.support.accelerator import DEVICE, accelerator
 from tests.support.compiled import ROOT, scatter
 from tests.support.objectives import start
@@ -121,21 +121,23 @@ def test_a_graph_gives_the_eager_gradient_without_running_python(text):
     objective, model = start(text, device="cuda")
     calls = []
 
-    def gradient(theta):
-        calls.append(theta)
+    def gradient(moved):
+        calls.append(moved)
         with torch.enable_grad():
-            leaf = theta.detach().requires_grad_()
+            leaf = moved.theta.detach().requires_grad_()
             loss = sum(points.values(model.at(leaf)).square().sum() for points in objective.sets)
             return torch.autograd.grad(loss, leaf)[0]
 
-    thetas = [model.theta + 0.01 * step for step in range(12)]
-    found = list(map(replayed(gradient), thetas))
+    models, replayed = [model.at(model.theta + 0.01 * step) for step in range(12)], Replayed()
+    found = [replayed(gradient, moved) for moved in models]
     assert len(calls) < 7
-    torch.testing.assert_close(found, [gradient(theta) for theta in thetas])
+    torch.testing.assert_close(found, [gradient(moved) for moved in models])
 
 
 @needs_cuda
 def test_what_cannot_be_captured_stays_eager():
-    function = replayed(lambda theta: theta * float(theta.sum()))
-    assert [float(function(torch.full((1,), float(n), device="cuda"))) for n in range(8)] == [n * n for n in range(8)]
+    model, replayed = start(COMPLEX, device="cuda")[1], Replayed()
+    models = [model.at(model.theta.new_full((1,), n)) for n in range(8)]
+    found = [float(replayed(lambda moved: moved.theta * float(moved.theta), moved)) for moved in models]
+    assert found == [n * n for n in range(8)]
     assert torch.cuda.get_sync_debug_mode() == 0

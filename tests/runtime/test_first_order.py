@@ -53,7 +53,7 @@ def test_one_compiled_kernel_serves_other_seeds_and_point_counts(monkeypatch):
     for seed, points in enumerate((300, 1100)):
         objective, model = start(CUBIC, seed, points=points, gradient_share=1)
         assert_fusing_changes_nothing(objective, model)
-    if objective.fused is None:
+    if objective.shard.fused is None:
         pytest.skip("there is no C++ compiler")
     assert len(kernels._kernels) == 1
 
@@ -88,14 +88,14 @@ def test_wide_products_in_single_precision_keep_their_values(traced_only):
 def test_traced_steps_cover_several_networks_and_sites(traced_only):
     objective, model = start(COUPLED, points=300, boundary_points=300, depth=1)
     assert_fusing_changes_nothing(objective, model.at(model.theta + 0.1))
-    assert objective.fused is not None
+    assert objective.shard.fused is not None
 
 
 @pytest.mark.parametrize("text", [NOT_AFFINE, COMPLEX])
 def test_what_cannot_be_fused_runs_eagerly(text):
     objective, model = start(text)
     assert_fusing_changes_nothing(objective, model)
-    assert objective.fused is None
+    assert objective.shard.fused is None
 
 
 def test_steps_are_eager_where_compiling_fails(traced_only, monkeypatch):
@@ -105,7 +105,7 @@ def test_steps_are_eager_where_compiling_fails(traced_only, monkeypatch):
     monkeypatch.setattr("torch._inductor.compile", refuse)
     objective, model = start(LINEAR)
     assert_fusing_changes_nothing(objective, model)
-    assert objective.fused is None
+    assert objective.shard.fused is None
 
 
 def test_only_long_runs_are_compiled():

@@ -7,6 +7,7 @@ import pytest
 import torch
 
 import pdec
+from pdec.runtime.gauss_newton import GaussNewton
 from tests.support.compiled import network
 
 LINE = "space x in [0, 1]\nfield u(x)\n"
@@ -133,3 +134,21 @@ def test_the_callers_torch_state_is_left_alone():
         torch.get_rng_state().tolist(),
         torch.is_grad_enabled(),
     )
+
+
+def test_a_tight_tolerance_is_met_past_a_weak_corner():
+    spec = LINE + "u'' = 3.75*sqrt(x)\nu(0) = 0\nu(1) = 1\nexact u = x^2.5"
+    solution = pdec.train(spec, tolerance=1e-8, steps=400)
+    assert solution.summary["converged"] and true_error(solution) < 1e-8
+    assert true_error(solution) < 3 * solution.summary["estimated_error"]
+
+
+@pytest.mark.parametrize("width", [6, 40], ids=["more rows than weights", "kernel form"])
+def test_points_past_one_jacobian_are_trained_in_batches(width, monkeypatch):
+    monkeypatch.setattr("pdec.runtime.bench._JACOBIAN_ENTRIES", 2**18)
+    monkeypatch.setattr("pdec.runtime.pools._BATCH_FLOPS", 1e7)
+    rows, step = [], GaussNewton.step
+    monkeypatch.setattr(GaussNewton, "step", lambda *given: rows.append(sum(given[1].sizes)) or step(*given))
+    solution = pdec.train(SOLVABLE["nonlinear"], points=20_000, width=width, depth=2)
+    assert solution.summary["converged"] and true_error(solution) < 1e-4
+    assert solution.summary["points"] >= 20_000 and max(rows) < 4000

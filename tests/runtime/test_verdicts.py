@@ -76,7 +76,7 @@ def test_a_tiny_heater_is_not_missed():
 
 def test_a_small_loss_on_too_few_points_is_not_converged():
     spec = LINE + "u'' = -400*sin(20*x)\nu(0) = 0\nu(1) = sin(20)\nexact u = sin(20*x)"
-    solution = pdec.train(spec, points=6, refine="none", steps=35)
+    solution = pdec.train(spec, points=6, refine="none", steps=25)
     assert solution.outcome.history[-1]["loss"] < 1e-10
     assert not solution.summary["converged"]
     assert solution.summary["estimated_error"] > solution.summary["true_errors"]["u"] / 3

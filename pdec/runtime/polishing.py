@@ -1,0 +1,30 @@
+"""Weights for the last decades of the error, under which a residual above its mean counts by its size, not its square.
+
+The error follows the residual's integral, but least squares spends the network on a harmless spike at a corner.
+"""
+
+from dataclasses import replace
+
+import torch
+from scipy.spatial import KDTree
+
+from pdec.runtime.bench import Bench
+from pdec.runtime.rows import Block, Points
+
+_POOLED = 7  # points. With each point's own size, the weights would pin the residual's zeros in place.
+
+
+def excuse_spikes(bench: Bench) -> None:
+    stage, blocks = bench.stage, bench.scene.blocks
+    stage.points = {name: excused(bench, blocks[name], points, stage.level) for name, points in stage.points.items()}
+
+
+def excused(bench: Bench, block: Block, points: Points, level: int, strength: float = 1.0) -> Points:
+    """The points, with less weight on spikes of an equation's residual if the stage is polishing."""
+    if not (bench.stage.polishing and block.kind == "equation"):
+        return points
+    sizes, unit = bench.sizes(block, points, level).nan_to_num(0, 0), bench.scene.unit(points.at)
+    neighbours = KDTree(unit).query(unit, range(1, min(_POOLED, len(unit)) + 1))[1]
+    pooled = sizes[torch.as_tensor(neighbours, device=sizes.device)].square().mean(1).sqrt()
+    leniency = (1 + (pooled / (pooled @ points.weights)).square()).rsqrt().nan_to_num(1)
+    return replace(points, leniency=leniency**strength)
