@@ -18,7 +18,7 @@ from pdec.runtime.records import record
 _TRIES = 12
 _FITTING_STEPS = 25
 _AS_PROMISED = 0.85  # a step that gains this share of what the linear model promised earns much less damping
-_AFTER_GOOD, _AFTER_FAIR, _AFTER_FAILURE = 0.4, 0.9, 2.5  # factors on the damping
+_AFTER_GOOD, _AFTER_FAIR, _AFTER_FAILURE = 1 / 4, 1 / 1.3, 2.5  # factors on the damping
 _BENDS = 12
 _WORTH_BENDING = 0.99  # bending goes on while it brings the loss below this share
 _MOST_BEND = 1.0  # of the straight step's length
@@ -30,13 +30,16 @@ _SOFTEST, _SOFTEST_LEVEL = 1e-3, 1e-8
 class GaussNewton:
     batches: ClassVar[bool] = True
     damping: float = 0.03
+    by_columns: bool = (
+        False  # damp a weight by its column's norm, which pays near a solution but can lose one from afar
+    )
     jacobian: Jacobian | None = field(default=None, metadata={"stored": False})  # kept for its memory
     rows: Tensor | None = field(default=None, metadata={"stored": False})  # where the last step ended
 
     def step(self, objective: Objective, model: Model) -> tuple[Model, float]:
         """The model after one step, which is the same model if no finite step lowers the loss, and its loss."""
         rows, self.jacobian = objective.linearize(model, self.jacobian)
-        system = LeastSquares(self.jacobian, partial(_stiffness, model))
+        system = LeastSquares(self.jacobian, partial(_stiffness, model, self.by_columns))
         self.rows, (loss, trace) = rows, torch.stack([rows @ rows, system.gram.trace()]).tolist()
         if not math.isfinite(loss + trace):
             return model, math.nan
@@ -86,12 +89,9 @@ def _bent_step(objective: Objective, model: Model, system: LeastSquares, rows: T
     return best
 
 
-def _stiffness(model: Model, squares: Tensor) -> Tensor:
-    """How hard each weight is damped, from its column's squared norm. An output's level needs next to no damping.
-
-    This is halfway to Marquardt's scaling, which in full sets idle units free and loses the solution.
-    """
-    stiffness = (squares / squares.mean() + _SOFTEST).sqrt().nan_to_num(1)
+def _stiffness(model: Model, by_columns: bool, squares: Tensor) -> Tensor:
+    """How hard each weight is damped, from its column's squared norm. An output's level needs next to no damping."""
+    stiffness = (squares / squares.mean() + _SOFTEST).sqrt().nan_to_num(1) if by_columns else torch.ones_like(squares)
     for network, span in zip(model.networks, model.spans, strict=True):
         if isinstance(network, Perceptron):
             biases = slice(span.stop - len(network.outputs), span.stop)

@@ -1,6 +1,7 @@
-"""Weights for the last decades of the error, under which a residual above its mean counts by its size, not its square.
+"""Training for the last decades of the error.
 
-The error follows the residual's integral, but least squares spends the network on a harmless spike at a corner.
+The error follows the residual's integral, but least squares spends the network on a harmless spike at a corner. So
+points are weighted such that a residual above its mean counts by its size, and not by its square.
 """
 
 from dataclasses import replace
@@ -9,9 +10,16 @@ import torch
 from scipy.spatial import KDTree
 
 from pdec.runtime.bench import Bench
+from pdec.runtime.gauss_newton import GaussNewton
 from pdec.runtime.rows import Block, Points
+from pdec.runtime.stage import Stage
 
 _POOLED = 7  # points. With each point's own size, the weights would pin the residual's zeros in place.
+
+
+def begin(stage: Stage) -> None:
+    assert isinstance(stage.optimizer, GaussNewton)
+    stage.polishing, stage.optimizer.by_columns, stage.trail = True, True, []
 
 
 def excuse_spikes(bench: Bench) -> None:

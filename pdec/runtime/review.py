@@ -58,7 +58,7 @@ class Review:
             stage.trail = []
         fitted = math.sqrt(sum(trained.get(kind, 0.0) for kind in (*SAMPLED, "handover")))
         if self._may_polish and stage.best_error < _POLISH_FROM:
-            stage.polishing, stage.trail = True, []
+            polishing.begin(stage)
         self._adapt(fresh, residual, residual / (fitted or math.inf), stalled)
         return None
 
