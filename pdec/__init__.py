@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from pdec.api.training import sample, train
 
 __all__ = ["InputError", "Solution", "compile", "load", "sample", "train"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {"Solution": "solution", "compile": "problems", "load": "loading", "sample": "training", "train": "training"}
 
