@@ -107,10 +107,9 @@ def _initialized() -> bool:
 
 
 def _start_group() -> None:
+    gpus = torch.cuda.is_available() and dist.is_nccl_available()
     with _contact():
-        dist.init_process_group(
-            "cpu:gloo,cuda:nccl" if torch.cuda.is_available() and dist.is_nccl_available() else "gloo"
-        )
+        dist.init_process_group("cpu:gloo,cuda:nccl" if gpus else "gloo")
     atexit.register(lambda: dist.is_initialized() and dist.destroy_process_group())
 
 

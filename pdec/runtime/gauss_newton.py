@@ -30,9 +30,7 @@ _SOFTEST, _SOFTEST_LEVEL = 1e-3, 1e-8
 class GaussNewton:
     batches: ClassVar[bool] = True
     damping: float = 0.03
-    by_columns: bool = (
-        False  # damp a weight by its column's norm, which pays near a solution but can lose one from afar
-    )
+    by_columns: bool = False  # damping by the columns' norms pays near a solution, but can lose one from afar
     jacobian: Jacobian | None = field(default=None, metadata={"stored": False})  # kept for its memory
     rows: Tensor | None = field(default=None, metadata={"stored": False})  # where the last step ended
 

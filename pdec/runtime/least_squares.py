@@ -31,9 +31,10 @@ class LeastSquares:
         """Factor with this damping, or the least above it that works, and return the one used."""
         precision = torch.finfo(self.gram.dtype)
         rounding = precision.eps * self.gram.diagonal()  # of each entry, which damping has to outweigh
-        self.damping = max(damping, precision.tiny)
+        wide = self.jacobian.is_wide  # the kernel's identities need the same damping on every row
+        self.damping = max(damping, precision.tiny, float(rounding.max()) if wide else 0)
         while True:
-            self._added = self.damping * (1 if self.jacobian.is_wide else self.stiffness) + rounding
+            self._added = self.damping if wide else self.damping * self.stiffness + rounding
             self._lower, failed = _cholesky(self.gram, self._added)
             if not any(cluster.gathered(bool(failed))):
                 return self.damping
@@ -64,7 +65,7 @@ class LeastSquares:
         return cluster.agreed(found.reshape(columns.shape).contiguous())
 
 
-def _cholesky(gram: Tensor, added: Tensor) -> tuple[Tensor, Tensor]:
+def _cholesky(gram: Tensor, added: Tensor | float) -> tuple[Tensor, Tensor]:
     damped = gram.clone().T  # the same matrix, laid out as LAPACK wants it
     damped.diagonal().add_(added)
     with torch_threads(CORES if len(gram) > _LARGE else 1):

@@ -58,8 +58,9 @@ class Objective:
     def finite_system(self, model: Model) -> tuple[Tensor, LeastSquares, bool]:
         """Rows and their linear system, with zeros for whatever is not finite, and whether all was finite."""
         rows, jacobian = self.linearize(model)
-        if not (finite := bool(cluster.summed(jacobian.own.sum() + rows.sum()).isfinite())):
-            jacobian.own.nan_to_num_(0, 0, 0)
+        if not (finite := bool(cluster.summed(jacobian.own.norm() + rows.sum()).isfinite())):
+            largest = torch.finfo(rows.dtype).max ** 0.25  # so that the Gram matrix cannot overflow
+            jacobian.own.nan_to_num_(0, 0, 0).clamp_(-largest, largest)
         return rows.nan_to_num(0, 0, 0), LeastSquares(jacobian), finite
 
     def loss_and_gradient(self, model: Model, fuse: bool = False) -> tuple[Tensor, Tensor]:

@@ -21,7 +21,7 @@ _PATIENCE, _PROGRESS = 5, 0.6  # in so many rounds the residual must fall to thi
 _FUTILE = (2, 0.9), (3, 0.7)  # so many stalls on, the residual is still this share of what it was
 _LOST_STEPS, _LOST_ERROR, _STALLED_ERROR = 60, 0.1, 5e-3
 _STRAINED = 30.0  # an output's scale over its field's
-_POLISH_FROM = 5e-5  # an error at which no source can be hiding in a spike of the residual
+_POLISH_FROM = 5e-5  # an error at which spikes of the residual have shown themselves harmless
 _CORNER = 0.1  # of the box
 _BOOSTED_RESIDUAL = 0.02
 _CANDIDATES, _MOST_CANDIDATES = 3, 100_000
@@ -42,14 +42,13 @@ class Review:
             return "finished" if self.task.settings.optimizer == "adam_lbfgs" else None
         fresh = bench.look(self.rng, self._candidates())
         residual = math.sqrt(sum(part.square for part in fresh.values()) if fresh else trained.get("data", 0.0))
-        stage.trail = [*stage.trail, sum(part.mean for part in fresh.values()) if stage.polishing else residual]
+        watched = sum(part.mean for part in fresh.values()) if stage.polishing else residual
+        stage.trail = [*stage.trail, watched]
         eased = self._lower_boost(residual) or weighing.ease(bench, trained, self.aim or 1e-6)
         stalled = stage.second_order and not eased and self._stalled
         if stalled and weighing.ease_further(bench):
             stalled, eased = False, True
-        due = stage.boost == 1 and (
-            stalled or self._assessment_due(stage.trail[-1] if stage.trail else residual, may_give_up)
-        )
+        due = stage.boost == 1 and (stalled or self._assessment_due(watched, may_give_up))
         if may_give_up and self._strained:
             return "strained"
         if due and (ending := self._judge(stalled, eased, may_give_up and not self._corner_bound(fresh))):
@@ -176,9 +175,8 @@ class Review:
         start, there = float(task.manifest["start"] == scene.window[1]), 0.0
         for name, part in fresh.items():
             unit = scene.unit(part.points.at)
-            on_face = "on" in (scene.blocks[name].region or {}) or (abs(unit[:, task.space] - 0.5) > 0.5 - _CORNER).any(
-                1
-            )
+            by_face = (abs(unit[:, task.space] - 0.5) > 0.5 - _CORNER).any(1)
+            on_face = "on" in (scene.blocks[name].region or {}) or by_face
             near = task.tensor(on_face & (abs(unit[:, task.time] - start) < _CORNER))
             there += float((part.sizes.square() * near) @ part.points.weights)
         return there > 0.6 * sum(part.square for part in fresh.values())
