@@ -11,16 +11,17 @@ from pdec.api.problems import Problem, build, settings_for, spec_of
 from pdec.api.storing import Origin
 from pdec.errors import InputError, Source, Span
 from pdec.output.run_folder import CHECKPOINT, RECORD, Record, RunFolder
+from pdec.runtime import cluster
 
 ADJUSTABLE = ("tolerance", "max_seconds", "steps", "device")
 
 
-def earlier_origin(out: str | os.PathLike[str], origin: Origin) -> Origin:
-    """The run's own constants and settings stand wherever none are given now."""
-    folder = RunFolder(Path(out))
-    if not folder.holds(RECORD):
+def earlier_origin(out: str | os.PathLike[str] | None, origin: Origin) -> Origin:
+    """The run's own constants and settings stand wherever none are given now. Only the first process has `out`."""
+    folder = None if out is None else RunFolder(Path(out))
+    record = cluster.agreed(folder.read_record() if folder and folder.holds(RECORD) else None)
+    if record is None:
         return origin
-    record = folder.read_record()
     return replace(origin, constants=record.constants | origin.constants, settings=record.settings | origin.settings)
 
 

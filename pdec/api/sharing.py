@@ -1,33 +1,31 @@
 """Making sure that the processes of one run begin from the same place."""
 
-from dataclasses import replace
 from typing import Any
 
 from pdec.api.problems import Problem, build, spec_of
 from pdec.api.storing import Origin, describe
 from pdec.errors import InputError
-from pdec.runtime import cluster
-
-_PARTS = {
-    "pdec": "another version of pdec",
-    "constants": "other constants",
-    "checksums": "another spec or other tables",
-    "layout": "another compiled module",
-    "settings": "other settings",
-    "own_network": "another kind of network",
-}
+from pdec.runtime import Approximation, cluster
 
 
-def check_same_job(problem: Problem, origin: Origin) -> None:
+def check_same_job(problem: Problem, origin: Origin, start: Approximation | None) -> None:
     if cluster.size() == 1:
         return
-    settings = {name: value for name, value in origin.settings.items() if name != "device"}
-    first, *others = cluster.gathered(describe(problem, replace(origin, settings=settings))[0])
+    record = describe(problem, origin)[0]
+    job = {
+        "another version of pdec": record.pdec,
+        "other constants": record.constants,
+        "another spec or other tables": record.checksums,
+        "another compiled module": record.layout,
+        "other settings": record.settings | {"device": None},
+        "another kind of network": record.own_network,
+        "another solution to start from": start and [model.theta.tolist() for model in start.models],
+    }
+    first, *others = cluster.gathered(job)
     for rank, other in enumerate(others, start=1):
-        for part, text in _PARTS.items():
-            if getattr(other, part) != getattr(first, part):
-                hint = "give all the same job, or let each solve its own with pdec.train(..., distributed=False)"
-                raise InputError(f"process {rank} has {text} than process 0", hint=hint)
+        if difference := next((part for part in job if other[part] != first[part]), None):
+            hint = "give all the same job, or let each solve its own with pdec.train(..., distributed=False)"
+            raise InputError(f"process {rank} has {difference} than process 0", hint=hint)
 
 
 def as_the_first_has_them(problem: Problem, state: Any) -> tuple[Problem, Any]:

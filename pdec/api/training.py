@@ -66,12 +66,12 @@ def train(
         if cluster.rank():  # the first process alone keeps the folder, which the others may not even see
             out, progress = None, False
         if resume:
-            origin = cluster.agreed(origin if out is None else earlier_origin(out, origin))
+            origin = earlier_origin(out, origin)
         problem = as_problem(problem, origin.constants)
         observers = [callbacks] if callable(callbacks) else list(callbacks)
         readings, references = read_readings(problem), read_readings(problem, "reference")
         job = _Job(problem, origin, readings, references, net, _approximation(start), observers, progress)
-        check_same_job(problem, origin)
+        check_same_job(problem, origin, job.start)
         return job.solve() if out is None else _solve_in(out, job, resume)
 
 

@@ -53,11 +53,6 @@ def is_first() -> bool:
     return not _initialized() or dist.get_rank() == 0
 
 
-def own_gpu() -> int | None:
-    """The GPU of this process among those of its machine."""
-    return int(os.environ["LOCAL_RANK"]) if _hosts.get() and "LOCAL_RANK" in os.environ else None
-
-
 def share(count: int) -> range:
     """This process's part of so many things."""
     return range(count * rank() // size(), count * (rank() + 1) // size())
@@ -108,8 +103,13 @@ def _initialized() -> bool:
 
 def _start_group() -> None:
     gpus = torch.cuda.is_available() and dist.is_nccl_available()
+    # A restart finds the dead workers' addresses in the store. Only on one machine do all count restarts alike.
+    one_machine = os.environ.get("LOCAL_WORLD_SIZE") == os.environ["WORLD_SIZE"]
+    restarts = os.environ.get("TORCHELASTIC_RESTART_COUNT") if one_machine else None
     with _contact():
-        dist.init_process_group("cpu:gloo,cuda:nccl" if gpus else "gloo")
+        store, own, count = next(dist.rendezvous("env://"))
+        store = dist.PrefixStore(f"pdec/{restarts}", store)
+        dist.init_process_group("cpu:gloo,cuda:nccl" if gpus else "gloo", store=store, rank=own, world_size=count)
     atexit.register(lambda: dist.is_initialized() and dist.destroy_process_group())
 
 
@@ -122,5 +122,6 @@ def _contact() -> Iterator[None]:
     try:
         yield
     except RuntimeError as fault:
-        hint = "start them all again with --resume to go on from the last checkpoint"
-        raise InputError("contact with another process of this run was lost", hint=hint) from fault
+        cause = str(fault).partition("\n")[0]
+        hint = "unless that process gave an error of its own, start them all again with --resume"
+        raise InputError(f"contact with another process of this run was lost: {cause}", hint=hint) from fault

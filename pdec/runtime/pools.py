@@ -16,7 +16,8 @@ _OFFERED = 5  # points of a pool, for each one that a batch takes
 def start_on(bench: Bench, points: dict[str, Points], rng: np.random.Generator) -> None:
     stage, weights = bench.stage, len(bench.stage.model.theta)
     stage.points, stage.pools = dict(points), {}
-    if not stage.optimizer.batches or bench.rows <= bench.row_limit:
+    # RAD replaces all the points after the first round, so it has no use for a pool.
+    if not stage.optimizer.batches or bench.task.settings.refine == "rad" or bench.rows <= bench.row_limit:
         return
     share = max(_BATCH_FLOPS / weights**2, (_BATCH_FLOPS / weights) ** 0.5) / bench.rows
     for name, pool in points.items():

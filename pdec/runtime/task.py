@@ -1,5 +1,6 @@
 """What stays fixed throughout a run: the problem, its domain and readings, and the user's settings."""
 
+import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,7 +10,6 @@ from torch import Tensor
 
 from pdec.errors import InputError, Source, Span
 from pdec.geometry import Domain
-from pdec.runtime import cluster
 from pdec.runtime.model import Problem
 from pdec.settings import Settings
 
@@ -67,8 +67,8 @@ class Task:
 
 def _device(settings: Settings) -> torch.device:
     device = torch.device(settings.device or ("cuda" if torch.cuda.is_available() else "cpu"))
-    if device == torch.device("cuda") and (gpu := cluster.own_gpu()) is not None:
-        device = torch.device("cuda", gpu)
+    if device == torch.device("cuda") and "LOCAL_RANK" in os.environ and torch.cuda.device_count():  # under torchrun
+        device = torch.device("cuda", int(os.environ["LOCAL_RANK"]) % torch.cuda.device_count())
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
         raise InputError(f"there is no device `{device}` on this machine", hint="leave `device` unset, or use `cpu`")
     if device.type == "mps" and not (torch.backends.mps.is_available() and settings.dtype == "float32"):

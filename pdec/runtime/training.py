@@ -24,6 +24,7 @@ Observer = Callable[[Progress], bool | None]
 
 _HELD_STEPS = 15
 _FIRST_ORDER_REPORTS = 100  # steps between two
+_CLOCK_SECONDS = 0.02  # between two readings, since processes have to agree on each
 _HISTORY = 2000  # entries, past which every other one is dropped
 
 
@@ -59,6 +60,7 @@ class _Loop:
         self.task, self.settings, self.observe = task, task.settings, observe
         self.run: Run = Run() if state is None else from_tree(state, task.device)
         self.began = time.perf_counter() - self.run.seconds
+        self._clock_due = 0.0  # a step
         self.course = Course(task, self.run, net, start, self._spent)
 
     def step(self) -> str | None:
@@ -85,7 +87,11 @@ class _Loop:
     def budget_ending(self) -> str | None:
         if self.settings.steps is not None and self.run.step >= self.settings.steps:
             return "steps"
-        return "seconds" if self._seconds >= self.settings.max_seconds else None
+        if self.run.step < self._clock_due:
+            return None
+        seconds = self._seconds
+        self._clock_due = self.run.step + _CLOCK_SECONDS * self.run.step / max(seconds, 1.0)
+        return "seconds" if seconds >= self.settings.max_seconds else None
 
     def finish(self, ending: str) -> Outcome:
         pieces, reached = self.course.answer()

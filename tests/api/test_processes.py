@@ -110,14 +110,35 @@ assert steps[0].step == 8
 
 
 def test_processes_with_different_jobs_are_refused():
-    statuses, errors = run_two('pdec.train("rod.pde", const={"G": 1 + rank})')
-    assert statuses == [1, 1] and all("process 1 has other constants than process 0" in text for text in errors)
+    statuses, errors = run_two("""
+own = pdec.train("rod.pde", seed=rank, steps=1, tolerance=0, distributed=False, out=f"run{rank}")
+jobs = {
+    "other constants": {"const": {"G": 1 + rank}},
+    "another solution to start from": {"start": own},
+    "other settings": {"out": "run0", "resume": True, "seed": rank},
+}
+for difference, job in jobs.items():
+    try:
+        pdec.train("rod.pde", **job)
+    except pdec.InputError as fault:
+        assert f"process 1 has {difference} than process 0" in str(fault), fault
+    else:
+        raise SystemExit(difference)
+""")
+    assert statuses == [0, 0], errors
 
 
-def test_torchrun_gives_one_verdict_and_one_run():
-    launch = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
-    command = [sys.executable, *launch, f"--master-port={free_port()}", "-m", "pdec", "train", "rod.pde"]
+def test_torchrun_restarts_a_lost_worker_and_gives_one_verdict_and_one_run():
+    dies_once = """
+if rank == 1 and os.environ["TORCHELASTIC_RESTART_COUNT"] == "0":
+    pdec.api.training._Watch.__call__ = lambda self, progress: progress.step == 3 and os._exit(1)
+from pdec.cli import main
+main()
+"""
+    write("worker.py", PREAMBLE + dies_once)
+    launch = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--max-restarts=1", "--master-addr=127.0.0.1"]
+    command = [sys.executable, *launch, f"--master-port={free_port()}", "worker.py", "train", "rod.pde", "--resume"]
     done = subprocess.run(command, env=os.environ | LOOPBACK, capture_output=True, text=True, timeout=200)
-    assert done.returncode == 0, done.stderr
+    assert done.returncode == 0 and Path("runs/rod/checkpoint.npz").exists(), done.stderr
     assert done.stdout.count("converged") == 1 and [path.name for path in Path("runs").glob("rod*")] == ["rod"]
     assert pdec.load("runs/rod")(x=0.5)["u"] == pytest.approx(2, rel=1e-3)
