@@ -32,7 +32,10 @@ class LeastSquares:
         precision = torch.finfo(self.gram.dtype)
         rounding = precision.eps * self.gram.diagonal()  # of each entry, which damping has to outweigh
         wide = self.jacobian.is_wide  # the kernel's identities need the same damping on every row
-        self.damping = max(damping, precision.tiny, float(rounding.max()) if wide else 0)
+        damping = max(damping, precision.tiny, float(rounding.max()) if wide else 0)
+        if damping == self.damping:
+            return damping
+        self.damping = damping
         while True:
             self._added = self.damping if wide else self.damping * self.stiffness + rounding
             self._lower, failed = _cholesky(self.gram, self._added)
