@@ -1,5 +1,7 @@
 """A march follows what can grow, names the real cause when it stops, and keeps to its budget."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
@@ -8,6 +10,7 @@ import pdec
 from pdec.runtime.backend import deadline
 from pdec.runtime.refinement.patches import pace
 from pdec.runtime.refinement.patches.pace import Mark
+from pdec.runtime.trainers.patches.richer import RicherMarch
 
 ODE = "time t in [0, 2]\nfield y(t)\n"
 ROD = "space x in [0, 1]\ntime t in [0, 1]\nfield u(x, t)\n"
@@ -96,3 +99,17 @@ def test_the_pace_of_a_march():
     assert not pace.is_behind(brisk, False) and pace.is_behind(brisk, True)
     assert pace.is_hopeless([1e-6] * 100, 1) and not pace.is_hopeless(1e-12 * 1.1 ** np.arange(100), 1)
     assert pace.is_improving([1e-1, 1e-2], 1e-4) and not pace.is_improving([1e-1, 5e-2], 1e-4)
+
+
+def test_a_richer_slab_is_taken_in_parts_until_one_is_solved(monkeypatch):
+    """By injection: Gauss-Newton fails on the last richer slab, as it can where the residual jumps with the weights."""
+    solve, shares = RicherMarch._solve, []
+
+    def failing(march, system, coarse, window, may_part):
+        solved = yield from solve(march, system, coarse, window, may_part)
+        shares.append((system.window[1] - system.window[0]) / (window[1] - window[0]))
+        return replace(solved, converged=solved.converged and (window[1] < 1 or shares[-1] < 0.1))
+
+    monkeypatch.setattr(RicherMarch, "_solve", failing)
+    summary = pdec.train(ROD + "u_t = u_xx\n" + HELD + "exact u = exp(-pi^2*t)*sin(pi*x)").summary
+    assert summary["converged"] and summary["true_errors"]["u"] < 1e-4 and min(shares) < 0.1

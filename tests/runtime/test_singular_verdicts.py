@@ -5,6 +5,7 @@ import pytest
 
 import pdec
 from benchmarks.verdicts.truths import Range, grid
+from pdec.runtime.estimation.patches import check
 from tests.support.compiled import problem_of
 
 CLOCK = "time t in [0, 1]\nfield u(t)\n"
@@ -116,3 +117,12 @@ def test_the_largest_error_counts_the_end_of_a_slow_tail(tolerance):
 )
 def test_a_fractional_equation_is_told_which_condition_it_lacks(lines, words):
     assert words in pdec.train(CLOCK + lines, tolerance=1e-2).summary["reason"]
+
+
+def test_an_estimate_that_the_check_before_has_lowered_still_bounds_the_error(monkeypatch):
+    factors, calibrated = [], check.calibrated
+    monkeypatch.setattr(check, "calibrated", lambda *own: factors.append(own[0] / calibrated(*own)) or calibrated(*own))
+    cube = "space x in [0, 1], y in [0, 1], z in [0, 1]\nfield u(x, y, z)\nlet w = (x^2 + y^2 + z^2)^0.6\n"
+    summary = pdec.train(cube + "lap(u) = lap(w)\nu = w on boundary\nexact u = w").summary
+    assert factors[0] == 1 < factors[-1] <= 2
+    assert summary["converged"] and summary["true_errors"]["u"] < summary["estimated_error"]

@@ -18,7 +18,7 @@ from pdec.runtime.records import record
 from pdec.runtime.residuals.patches.form import Form
 from pdec.runtime.residuals.patches.system import System
 from pdec.runtime.solvers.newton import Solved
-from pdec.runtime.tuning import FAR, USUAL_TOLERANCE
+from pdec.runtime.tuning import FAR, SEVERAL, USUAL_TOLERANCE
 
 _LEAST_REMAINDER = 0.25  # the richer solution is never taken to be more than five times as good
 
@@ -94,6 +94,15 @@ def remainder(coarse: float, rich: float) -> float:
     # Even at the corner of a checkerboard, each error is a tenth below the last.
     ratio = min(math.sqrt(rich / coarse), 1 - 1 / FAR) if coarse > 0 else 0.0
     return max(ratio / (1 - ratio), math.sqrt(ratio), _LEAST_REMAINDER)
+
+
+def calibrated(left: float, difference: float, earlier: float, distance: float) -> float:
+    """The remainder `left`, given the estimate of the check before and the distance between their richer solutions.
+
+    The error cannot have fallen by more than that distance. If the estimate has fallen by far more, it is too high.
+    """
+    excess = (earlier - left * difference) / (SEVERAL * distance) if distance > 0 else 1.0
+    return max(left / min(max(excess, 1), 2), _LEAST_REMAINDER)
 
 
 def leaf_squares(solved: Solved) -> Array:

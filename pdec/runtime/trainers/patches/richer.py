@@ -40,7 +40,7 @@ class RicherMarch:
             assert piece.window is not None
             (first, last), stride = piece.window, 1.0
             while (done := ((now := end_of(run.richer, self.time.first)) - first) / (last - first)) < 1:
-                space, until, may_part = piece.space(form, space), done + stride, stride > 1 / slabs.MOST_CHANGE
+                space, until, may_part = piece.space(form, space), done + stride, stride > NEGLIGIBLE
                 window = now, first + until * (last - first) if until < 1 - NEGLIGIBLE else last
                 rich = replace(piece, mesh=mesh, degrees=self.solver.richer(space)).space(form, before)
                 system = self.systems.system_for(rich, window, before, run.richer, True)
@@ -50,6 +50,7 @@ class RicherMarch:
                 if may_part and not solved.converged:
                     stride /= 2
                     continue
+                stride *= 1 + (stride < 1 / SEVERAL)
                 # Halving a shock's width takes half off its squared error.
                 squares = 2 * squared_residual(solved) if run.width else square
                 check = compare(solved, coarse, squares, self.time.shares(window)[0])
@@ -80,4 +81,7 @@ class RicherMarch:
         solved = yield from gauss_newton(system, coarse, lambda _: max(small, RIDGE), SEVERAL)
         if solved.converged or may_part and system.staged:
             return solved
-        return (yield from continuation.solve(system, solved.weights, self.solver.enough(system, target)))
+        enough = self.solver.enough(system, target)
+        if may_part:  # which costs less than continuation, and also helps where the residual jumps with the weights
+            return (yield from gauss_newton(system, solved.weights, enough, continuation.ITERATIONS))
+        return (yield from continuation.solve(system, solved.weights, enough))
