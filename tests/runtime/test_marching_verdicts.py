@@ -10,6 +10,7 @@ import pdec
 from pdec.runtime.backend import deadline
 from pdec.runtime.refinement.patches import pace
 from pdec.runtime.refinement.patches.pace import Mark
+from pdec.runtime.trainers.patches.marching import Marching
 from pdec.runtime.trainers.patches.richer import RicherMarch
 
 ODE = "time t in [0, 2]\nfield y(t)\n"
@@ -113,3 +114,14 @@ def test_a_richer_slab_is_taken_in_parts_until_one_is_solved(monkeypatch):
     monkeypatch.setattr(RicherMarch, "_solve", failing)
     summary = pdec.train(ROD + "u_t = u_xx\n" + HELD + "exact u = exp(-pi^2*t)*sin(pi*x)").summary
     assert summary["converged"] and summary["true_errors"]["u"] < 1e-4 and min(shares) < 0.1
+
+
+def test_after_a_narrow_miss_in_a_plane_the_richer_march_is_checked_without_starting_again(monkeypatch):
+    restarts, restart = [], Marching._restart
+    monkeypatch.setattr(Marching, "_restart", lambda march: restarts.append(len(march.run.errors)) or restart(march))
+    spec = "space x in [0, 1], y in [0, 1]\ntime t in [0, 1]\nfield u(x, y, t)\nlet w = sin(3*x + t)*cos(2*y)\n"
+    spec += "u_t - 0.05*lap(u) - 11*u = w_t - 0.05*lap(w) - 11*w\nu = w on boundary\nu = w on t = 0\nexact u = w"
+    estimates = set()
+    summary = pdec.train(spec, tolerance=1e-3, callbacks=lambda step: estimates.add(step.estimated_error)).summary
+    assert max(estimates - {None}) > 1e-3 and not any(restarts)
+    assert summary["converged"] and summary["true_errors"]["u"] < summary["estimated_error"]

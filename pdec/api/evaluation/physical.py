@@ -61,19 +61,9 @@ def with_domain_checked(outcome: Outcome, readings: Readings) -> Outcome:
     if not is_mapped(problem):
         return outcome
     if not (notes := list(_faults(outcome, readings))):
-        return replace(outcome, notes=[*outcome.notes, *_advice(outcome)])
+        return outcome
     withdrawn = {"converged": False, "reason": notes[0].message} if outcome.summary["converged"] else {}
     return replace(outcome, summary=outcome.summary | withdrawn, notes=[*outcome.notes, *notes])
-
-
-def _advice(outcome: Outcome) -> Iterator[Diagnostic]:
-    """The usual reason why training stalls on an unbounded range, which no setting can mend."""
-    manifest, summary = outcome.approximation.problem.manifest, outcome.summary
-    stalled = summary["reason"].startswith("training stalled") and summary["estimated_error"] is None
-    for entry in [entry for entry in manifest["coordinates"] if stalled and any(entry.get("unbounded", ()))][:1]:
-        message = f"each field must level off as `{entry['physical']}` goes to infinity, or have its slope there stated"
-        hint = "if one grows otherwise or keeps oscillating, subtract that part by hand, or take a finite range"
-        yield Diagnostic(message, Source(**manifest["source"]).span(entry["line"]), hint, "note")
 
 
 def _faults(outcome: Outcome, readings: Readings) -> Iterator[Diagnostic]:

@@ -51,7 +51,8 @@ class Evidence:
 def judge(task: Task, found: Evidence, ending: str) -> Verdict:
     verdict = _verdict(task, found, ending)
     remarks = [_note(task, equation_line(task, 0), *REMARKS[remark]) for remark in found.remarks]
-    return replace(verdict, notes=[*verdict.notes, *remarks])
+    lost = ending in ("stalled", "unsolved", "contradicted") and verdict.error is None and not found.freedom
+    return replace(verdict, notes=[*verdict.notes, *remarks, *(_no_limit(task) if lost else ())])
 
 
 def _verdict(task: Task, found: Evidence, ending: str) -> Verdict:
@@ -146,6 +147,13 @@ def _unexplained_readings(task: Task, found: Evidence, error: float) -> list[Dia
 
 def _note(task: Task, line: int, message: str, hint: str) -> Diagnostic:
     return Diagnostic(message, task.span(line), hint, "note")
+
+
+def _no_limit(task: Task) -> list[Diagnostic]:
+    """The usual reason why training stalls on an unbounded range, which no setting can mend."""
+    message = "each field must level off as `{}` goes to infinity, or have its slope there stated"
+    hint = "if one grows otherwise or keeps oscillating, subtract that part by hand, or take a finite range"
+    return [_note(task, c.line, message.format(c.physical), hint) for c in task.coordinates if any(c.unbounded)][:1]
 
 
 def _only_zero(task: Task) -> list[Diagnostic]:

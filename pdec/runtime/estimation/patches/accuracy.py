@@ -18,7 +18,7 @@ from pdec.runtime.records import record
 from pdec.runtime.residuals.patches.form import Form
 from pdec.runtime.residuals.patches.system import System
 from pdec.runtime.solvers.newton import Solved
-from pdec.runtime.tuning import FAR, SEVERAL, USUAL_TOLERANCE
+from pdec.runtime.tuning import FAR, USUAL_TOLERANCE
 
 _LEAST_REMAINDER = 0.25  # the richer solution is never taken to be more than five times as good
 
@@ -96,12 +96,12 @@ def remainder(coarse: float, rich: float) -> float:
     return max(ratio / (1 - ratio), math.sqrt(ratio), _LEAST_REMAINDER)
 
 
-def calibrated(left: float, difference: float, earlier: float, distance: float) -> float:
-    """The remainder `left`, given the estimate of the check before and the distance between their richer solutions.
+def calibrated(left: float, difference: float, earlier: float, fall: float) -> float:
+    """The remainder `left`, given the estimate of the check before and the most that the error can have fallen since.
 
-    The error cannot have fallen by more than that distance. If the estimate has fallen by far more, it is too high.
+    If the estimate has fallen by more, it is too high.
     """
-    excess = (earlier - left * difference) / (SEVERAL * distance) if distance > 0 else 1.0
+    excess = (earlier - left * difference) / fall if fall > 0 else 1.0
     return max(left / min(max(excess, 1), 2), _LEAST_REMAINDER)
 
 

@@ -159,8 +159,7 @@ def _add(found: Hidden, system: System, weights: Array, linear: LinearRows, leav
 def _scale(system: System, linear: LinearRows) -> Array:
     """(terms, cells): one over the response to a feature as large as the box, since a lost source is felt all over."""
     rows, frame = linear.rows, system.form.frame
-    orders = [own for reader in rows.readers for own in reader.derivatives for _ in range(reader.part.shape[1])]
-    sizes = ((2 / (frame.high - frame.low)) ** np.reshape(orders, (-1, len(frame.low)))).prod(axis=1)
+    sizes = ((2 / (frame.high - frame.low)) ** rows.orders).prod(axis=1)
     return beyond_bands(linear, linear.scale_for((sizes * system.scales[rows.owners])[:, None]))
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from pdec.geometry.frame import Array
 from pdec.runtime.models.patches.basis import Basis, Orders, differentiation, polynomials
-from pdec.runtime.models.patches.cells import box_cells
+from pdec.runtime.models.patches.cells import Cells, box_cells
 from pdec.runtime.models.patches.space import Part
 from pdec.runtime.problem import Term
 from pdec.runtime.residuals.patches.form import Form
@@ -96,9 +96,7 @@ def start_rows(form: Form, part: Part) -> Iterator[JumpRows]:
     assert form.clock is not None
     jumps, derivatives, terms = _jumps(form, part, form.clock)
     times = Times(form.clock, (-1.0,))
-    for cells in part.cells if jumps else ():
-        local = part.tiling.local(cells.points, cells.patches) if cells.local is None else cells.local
-        readers = [Reader(part, cells.patches, local, derivatives, form.frame, times)]
+    for cells, readers in _interiors(form, part, derivatives, times) if jumps else ():
         yield JumpRows("start", terms, cells, times, readers, form.frame, axis=form.clock, jumps=jumps)
 
 
@@ -109,10 +107,14 @@ def degree_rows(form: Form, part: Part) -> Iterator[JumpRows]:
     jumps = [(0, component) for component, field in enumerate(fields) if not form.orders[field, form.clock]]
     highest = [tuple((part.times - 1) * (axis == form.clock) for axis in range(form.dimension))]
     terms, times = [Term("joints", form.manifest.fields[fields[c]].line) for _, c in jumps], Times(form.clock)
-    for cells in part.cells if jumps else ():
-        local = part.tiling.local(cells.points, cells.patches) if cells.local is None else cells.local
-        readers = [Reader(part, cells.patches, local, highest, form.frame, times)]
+    for cells, readers in _interiors(form, part, highest, times) if jumps else ():
         yield JumpRows("degree", terms, cells, times, readers, form.frame, False, axis=form.clock, jumps=jumps)
+
+
+def _interiors(form: Form, part: Part, derivatives: list[Orders], times: Times) -> Iterator[tuple[Cells, list[Reader]]]:
+    for cells in part.cells:
+        local = part.tiling.local(cells.points, cells.patches) if cells.local is None else cells.local
+        yield cells, [Reader(part, cells.patches, local, derivatives, form.frame, times)]
 
 
 def weigh_joints(joints: Sequence[LinearRows], equations: Sequence[LinearRows]) -> None:

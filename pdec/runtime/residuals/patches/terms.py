@@ -69,8 +69,7 @@ class BlockRows(Rows):
         self._follow_constants(weights)
         near, far = self.read(weights), {key: reader.values(weights) for key, reader in self._scattered.items()}
         if uniform:
-            orders = [own for r in self.readers for own in r.derivatives for _ in range(r.part.shape[1])]
-            near[np.reshape(orders, (-1, self.form.dimension))[:, self.form.frame.space].any(axis=1)] = 0
+            near[self.orders[:, self.form.frame.space].any(axis=1)] = 0
         leaves: _Leaves = {}
 
         def leaf(key: Key | None, read: int) -> Tensor:

@@ -4,9 +4,10 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
+from pdec.geometry.frame import Array
 from pdec.runtime.estimation.differences import between
 from pdec.runtime.estimation.family import family_axes
-from pdec.runtime.estimation.patches.accuracy import leaf_squares, moments, remainder
+from pdec.runtime.estimation.patches.accuracy import Moments, leaf_squares, remainder
 from pdec.runtime.estimation.patches.check import Check
 from pdec.runtime.estimation.patches.posedness import shares_of
 from pdec.runtime.models.approximation import Comparison
@@ -28,15 +29,12 @@ def for_each_member(form: Form, check: Check, richer: Sequence[Piece], coarser: 
     return replace(check, error=max(check.error, error), measured=max(check.measured, measured))
 
 
-def earlier_estimate(run: Run, solved: Solved) -> tuple[float, float]:
-    """The extrapolated error of the best solution so far, and that solution's distance from this one."""
-    if not (run.verified and run.best and math.isfinite(run.error)):
-        return 0.0, 0.0
-    system, (best,) = solved.linearization.system, run.best
-    space = system.space
-    moved = moments(space, solved.weights - space.take(best.space(system.form), best.weights))
-    difference, distance = ((own.sizes(space.owners) / run.scales).max() for own in (run.verified.difference, moved))
-    return float(difference * run.verified.factors[0]), float(distance)
+def with_earlier(check: Check, run: Run, moved: Moments, owners: Array, margin: float = 1.0) -> Check:
+    """The check with what the one before has shown. `moved` is the difference between their richer solutions."""
+    if not (run.verified and math.isfinite(run.error)):
+        return check
+    difference, distance = (float((own.sizes(owners) / run.scales).max()) for own in (run.verified.difference, moved))
+    return replace(check, earlier=(difference * run.verified.factors[0], margin * distance))
 
 
 def creep_error(solved: Solved, check: Check, run: Run, tolerance: float) -> float:

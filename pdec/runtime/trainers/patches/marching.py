@@ -21,6 +21,7 @@ from pdec.runtime.residuals.patches.readers import Window
 from pdec.runtime.residuals.patches.system import check_memory
 from pdec.runtime.solvers.newton import Solved, Steps, gauss_newton, patience
 from pdec.runtime.trainers.patches.base import Solver
+from pdec.runtime.trainers.patches.comparing import with_earlier
 from pdec.runtime.trainers.patches.pieces import Piece, end_of
 from pdec.runtime.trainers.patches.richer import RicherMarch
 from pdec.runtime.trainers.patches.slab_systems import SlabSystems
@@ -50,6 +51,8 @@ class Marching(Solver):
                 return ending
             if not self.may_refine:
                 return "finished"
+            if self._promotes_richer():
+                continue
             excess = 2 * run.errors[-1] / self.tolerance if np.isfinite(run.errors[-1]) else FAR
             if run.width:  # a shock's error goes as the root of its width, and the work as one over it
                 affordable = (1 - self.spent) / 2 / max(self.spent, NEAR)
@@ -152,8 +155,20 @@ class Marching(Solver):
 
     def _check(self) -> Steps[str | None]:
         space = yield from RicherMarch(self, self.time, self.systems, self._target, self._allowed).work()
-        assert self.run.checking is not None
-        return self.conclude(self.run.checking, self.run.richer, space)
+        run, check = self.run, self.run.checking
+        assert check is not None
+        if run.promoted:
+            check = with_earlier(check, run, check.difference, space.owners)
+        return self.conclude(check, run.richer, space)
+
+    def _promotes_richer(self) -> bool:
+        """After a check that misses narrowly, the richer march may do. Checking it takes one march, and not two."""
+        run, narrow = self.run, SEVERAL * self.tolerance
+        # Along a line, new slabs and patches cost little, and also mend what higher degrees do not.
+        run.promoted = len(self.axes) > 1 and not (run.width or run.promoted) and run.errors[-1] == run.error < narrow
+        if run.promoted:
+            run.pieces, run.residuals, run.richer, run.checking = run.richer, run.residuals[len(run.pieces) :], [], None
+        return run.promoted
 
     def _keep_pace(self, marks: list[pace.Mark]) -> None:
         """A first march that cannot finish allows larger errors, since a rough whole is of more use than a start."""

@@ -36,7 +36,7 @@ class RicherMarch:
         """Goes on from the run's richer slabs, and returns the last space. A slab that fails is taken in parts."""
         form, run, space = self.solver.form, self.solver.run, None
         before = run.richer[-1].space(form) if run.richer else None
-        for piece, square, mesh in zip(run.pieces, run.residuals, self._meshes(), strict=True):
+        for piece, square, mesh in zip(run.pieces, run.residuals, self._meshes(), strict=False):
             assert piece.window is not None
             (first, last), stride = piece.window, 1.0
             while (done := ((now := end_of(run.richer, self.time.first)) - first) / (last - first)) < 1:
@@ -57,6 +57,7 @@ class RicherMarch:
                 self.solver.latest, before = solved, rich
                 run.checking = run.checking + check if run.checking else check
                 run.richer.append(Piece(rich.mesh, rich.degrees, solved.weights, window))
+                run.residuals.append(squared_residual(solved))
         assert before is not None
         return before
 
@@ -68,10 +69,8 @@ class RicherMarch:
             (own, later), finer = pieces[index : index + 2], meshes[index + 1]
             lengths = (abs(last - first) for piece in (own, later) for first, last in [piece.window or (0, 0)])
             alike = own.degrees == later.degrees and math.isclose(*lengths, rel_tol=SAME_LENGTH)
-            if alike and len(own.mesh) <= len(finer) <= 2 * len(own.mesh):
-                leaves, (low, high) = own.mesh.locate(np.mean(finer.bounds, axis=0)), own.mesh.bounds
-                if (low[leaves] <= finer.bounds[0]).all() and (high[leaves] >= finer.bounds[1]).all():
-                    meshes[index] = finer
+            if alike and 2 * len(own.mesh) >= len(finer) == len(finer.overlaid(own.mesh, self.time.axes)):
+                meshes[index] = finer
         return meshes
 
     def _solve(self, system: System, coarse: Array, window: Window, may_part: bool) -> Steps[Solved]:

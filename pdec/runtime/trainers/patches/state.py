@@ -33,6 +33,7 @@ class Run:
     other: list[Piece] = field(default_factory=list)
     verified: Check | None = None
     checking: Check | None = None  # of the slabs in `richer`
+    promoted: bool = False  # the `pieces` are the richer slabs of the last check
     errors: list[float] = field(default_factory=list)  # of every check
     caution: float = 1.0
     rounds: int = 0
@@ -55,7 +56,7 @@ class Run:
     seen: Moments = field(default_factory=Moments)  # of the slabs in `pieces`
     halt: Halt = field(default_factory=Halt)  # why the steps in time shrank to nothing
     begun: Halt = field(default_factory=Halt)  # blames the last line that set in during the march
-    residuals: list[Array] = field(default_factory=list)  # squared, of each of the `pieces`
+    residuals: list[Array] = field(default_factory=list)  # squared, of each of the `pieces` and then of the `richer`
     width: float = 0.0  # of shocks, as a share of the box; 0 while there is none
     viscosity: Array = field(default_factory=lambda: np.zeros(0))  # for a width of 1
 

@@ -31,7 +31,7 @@ from pdec.runtime.solvers.newton import Solved, Steps, gauss_newton
 from pdec.runtime.trainers.patches import probing
 from pdec.runtime.trainers.patches.base import STALLED, Solver
 from pdec.runtime.trainers.patches.branches import stable_branch
-from pdec.runtime.trainers.patches.comparing import creep_error, earlier_estimate
+from pdec.runtime.trainers.patches.comparing import creep_error, with_earlier
 from pdec.runtime.trainers.patches.pieces import Piece, constants_of
 from pdec.runtime.trainers.patches.starting import starting_weights
 from pdec.runtime.trainers.patches.vanishing import Vanishing
@@ -217,8 +217,9 @@ class Steady(Solver):
         self.latest = solved = yield from steps
         solved = self._settled(solved)
         check = compare(solved, coarse, square)
-        if solved.converged and not self.measures:
-            check = replace(check, earlier=earlier_estimate(self.run, solved))
+        for best in self.run.best if solved.converged and not self.measures else ():
+            moved = moments(rich, solved.weights - rich.take(best.space(self.form), best.weights))
+            check = with_earlier(check, self.run, moved, rich.owners, SEVERAL)  # since only some patches have changed
         if solved.converged and self.form.task.inferred:
             rich_values, values = (constants_of(self.form, own) for own in (solved.weights, coarse))
             check = replace(check, deviations={name: abs(own - values[name]) for name, own in rich_values.items()})
