@@ -12,7 +12,6 @@ from pdec.runtime.models.patches.mesh import Mesh
 from pdec.runtime.models.patches.space import Space
 from pdec.runtime.refinement.patches import marking, pace, slabs, viscosity
 from pdec.runtime.refinement.patches.continuation import ITERATIONS
-from pdec.runtime.refinement.patches.disturbances import fed_layers, may_grow_unseen, missed_rate
 from pdec.runtime.refinement.patches.growth import growth
 from pdec.runtime.refinement.patches.indicators import Indicators, indicators
 from pdec.runtime.refinement.patches.timeline import Timeline
@@ -22,30 +21,33 @@ from pdec.runtime.residuals.patches.system import check_memory
 from pdec.runtime.solvers.newton import Solved, Steps, gauss_newton, patience
 from pdec.runtime.trainers.patches.base import Solver
 from pdec.runtime.trainers.patches.comparing import with_earlier
+from pdec.runtime.trainers.patches.oversights import Oversights
 from pdec.runtime.trainers.patches.pieces import Piece, end_of
 from pdec.runtime.trainers.patches.richer import RicherMarch
 from pdec.runtime.trainers.patches.slab_systems import SlabSystems
 from pdec.runtime.trainers.patches.starting import not_finite, starting_weights
 from pdec.runtime.trainers.patches.state import Run
-from pdec.runtime.tuning import FAR, NEAR, NEGLIGIBLE, RIDGE, ROUGH, SEVERAL
+from pdec.runtime.tuning import FAR, NEAR, NEGLIGIBLE, RIDGE, SEVERAL
 
 
 class Marching(Solver):
     def __init__(self, form: Form, run: Run, start: Approximation | None) -> None:
         super().__init__(form, run, start)
         self.time = Timeline(form)
-        self.clock, self.axes, self.may_shock = self.time.clock, self.time.axes, viscosity.may_shock(form)
+        self.clock, self.axes = self.time.clock, self.time.axes
         whole = self._allowed((self.time.first, self.time.last))
         self.degrees = marking.first_degrees(form.orders.max(axis=0), self.clock, whole.space)
         self.time.follow_waves(run.wave, self.degrees)
         self.systems = SlabSystems(form, run, start, self.clock)
+        self.missed = Oversights(form, run, self.time, self.systems, self.degrees)
         if run.width:
             viscosity.add_viscous_reads(form)
 
     def work(self) -> Steps[str]:
         run = self.run
         while True:
-            if not (ending := (yield from self._march())) and self._has_missed_growth():
+            if not (ending := (yield from self._march())) and self.missed.growth():
+                self._restart()
                 continue
             if ending := ending or (yield from self._check()):
                 return ending
@@ -102,8 +104,8 @@ class Marching(Solver):
                 self.systems.guess(system, before, length) if guess is None else guess,
             )
             solved = yield from gauss_newton(system, guess, self.enough(system, allowed.time), ITERATIONS)
-            if self._has_shock(solved):
-                return (yield from self._march())
+            if self.missed.shock(solved):
+                return (yield from self._march_again())
             if not solved.converged:
                 run.length, guess = length / SEVERAL, None
                 continue
@@ -117,8 +119,10 @@ class Marching(Solver):
             if not (self.may_refine and self.form.orders[:, self.clock].all()) or self.form.staged:
                 allowed = slabs.with_settling(allowed, errors, control)
             degree, grown = space.degrees[self.clock], growth(system, solved.weights)
-            if self._misses_waves(space, grown.wave) or self._misses_layers(solved):
-                return (yield from self._march())
+            if self.missed.waves(space, grown.wave) or self.missed.layers(solved):
+                return (yield from self._march_again())
+            if before is None and len(self.axes) == 1 == run.caution:  # errors grow too, and care costs little here
+                run.caution = float(np.clip(np.exp(grown.logarithm * self.time.duration / length), 1, SEVERAL))
             allowed = slabs.with_swing(allowed, self._target(window), grown.swing, degree)
             kept = grown.angle * (run.known_growth > SEVERAL)  # an oscillation may be the seed of later growth
             if length > NEAR**2 * self.time.duration:  # a singular start may grow without bound in any slab
@@ -191,54 +195,9 @@ class Marching(Solver):
         run.pieces, run.richer, run.checking, run.residuals, run.seen, run.length = [], [], None, [], Moments(), 0.0
         run.growth, run.known_growth = 0.0, max(run.growth, run.known_growth)
 
-    def _has_missed_growth(self) -> bool:
-        """Tested early, midway and at the end. If a slab was too long, the march is set to begin again."""
-        run, time, rate = self.run, self.time, 0.0
-        if run.richer or run.errors or run.width or not (run.suspect or may_grow_unseen(self.form)):
-            return False
-        if not len(self.form.frame.space) and run.suspect and run.growth > SEVERAL >= run.known_growth:
-            self._restart()
-            return True
-        windows = [piece.window for piece in run.pieces if piece.window]
-        shares = [0, *(time.shares(window)[2] for window in windows)]
-        for place in np.interp([ROUGH, 1 / 2, 1], shares, range(len(shares))).tolist():
-            piece = run.pieces[index := min(int(place), len(windows) - 1)]
-            slab = piece.space(self.form), piece.weights, windows[index]
-            rate = max(rate, missed_rate(self.form, *slab, place - index, self.systems.scales(run.seen), run.suspect))
-        if rate <= run.rate:
-            return False
-        run.rate = rate
-        if len(self.axes) <= 1:  # where it is cheap, the mode's seed is resolved from the start
-            run.caution = max(run.caution, min(np.exp(rate * time.duration), NEAR**-2))
+    def _march_again(self) -> Steps[str | None]:
         self._restart()
-        return True
-
-    def _misses_waves(self, space: Space, count: float) -> bool:
-        """If waves can grow that the patches are too wide for, the march is set to begin again with narrower ones."""
-        axes = self.form.frame.space
-        if count <= self.run.wave or (np.pi * count * space.parts[0].tiling.width <= space.degrees)[:, axes].all():
-            return False
-        self.run.wave = count
-        self.time.follow_waves(count, self.degrees)
-        self._restart()
-        return True
-
-    def _misses_layers(self, solved: Solved) -> bool:
-        """The same for a layer that a condition feeds."""
-        if missed := self.time.follow_layers(solved.linearization.system.space.mesh, fed_layers(solved.linearization)):
-            self._restart()
-        return missed
-
-    def _has_shock(self, solved: Solved) -> bool:
-        """If a shock has just formed, the march is set to begin again with viscosity."""
-        run, widths = self.run, solved.linearization.system.space.parts[0].tiling.width
-        if not self.may_shock or run.width or widths[:, self.form.frame.space].min() > viscosity.FIRST_WIDTH:
-            return False
-        run.viscosity, run.width = viscosity.viscosity_matrix(solved.linearization), viscosity.FIRST_WIDTH
-        viscosity.add_viscous_reads(self.form)
-        self.systems.release()
-        self._restart()
-        return True
+        return (yield from self._march())
 
     @property
     def _now(self) -> float:
