@@ -109,7 +109,8 @@ def test_a_melt_under_a_steady_flux_needs_no_start_and_keeps_its_heat():
 
 
 def test_a_stall_on_a_half_line_names_what_infinity_needs(capsys):
-    pdec.train("space r in [1, inf] radial\nfield u(r)\nlap(u) = 0\nu(1) = 1\nu(inf) = 0")
+    summary = pdec.train("space r in [1, inf] radial\nfield u(r)\nlap(u) = 0\nu(1) = 1\nu(inf) = 0").summary
+    assert not summary["converged"] and summary["weights"] < 20_000  # what refinement cannot reach ends it
     assert "must level off as `r` goes to infinity" in capsys.readouterr().err
 
 

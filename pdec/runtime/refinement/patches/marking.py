@@ -59,6 +59,11 @@ def directions(found: Indicators, axes: Sequence[int]) -> Array:
     return allowed & large & (found.high - found.low > 2 * LEAST_WIDTH)
 
 
+def is_exhausted(found: Indicators, along: Array) -> bool:
+    """Whether nearly all of the residual lies in leaves that are too narrow to be refined `along` any axis."""
+    return bool(np.linalg.norm(found.residuals * along.any(axis=1)) < NEAR * np.linalg.norm(found.residuals))
+
+
 def is_rough(found: Indicators) -> Array:
     return found.decay > _SMOOTH
 

@@ -83,6 +83,8 @@ class Steady(Solver):
                     return ending
                 if run.failures >= STALLED and not np.isfinite(run.errors[-1]):
                     return "unsolved"
+                if marking.is_exhausted(found, along) and min(run.errors[:-1], default=np.inf) < run.errors[-1]:
+                    return "stalled"
                 run.caution = next_caution(outlook, self.tolerance, run.caution, run.errors[-1])
             refined = self._refined(space, found, along, graded, pollution)
             if not self.may_refine or refined is space:
