@@ -62,16 +62,21 @@ class RicherMarch:
         return before
 
     def _meshes(self) -> list[Mesh]:
-        """Where a factorization is dear, a slab takes the next one's mesh if that is finer and can share its factor."""
+        """Where a factorization is dear, like slabs share one, on the overlay of their meshes."""
         form, pieces = self.solver.form, self.solver.run.pieces
-        meshes = [piece.mesh for piece in pieces]
-        for index in reversed(range(len(pieces) - 1) if form.dimension > 2 and not form.staged else ()):
-            (own, later), finer = pieces[index : index + 2], meshes[index + 1]
-            lengths = (abs(last - first) for piece in (own, later) for first, last in [piece.window or (0, 0)])
-            alike = own.degrees == later.degrees and math.isclose(*lengths, rel_tol=SAME_LENGTH)
-            if alike and 2 * len(own.mesh) >= len(finer) == len(finer.overlaid(own.mesh, self.time.axes)):
-                meshes[index] = finer
-        return meshes
+        if form.dimension <= 2 or form.staged:
+            return [piece.mesh for piece in pieces]
+        groups = [(pieces[-1].mesh, [pieces[-1]])]
+        for piece in reversed(pieces[:-1]):
+            shared, members = groups[-1]
+            lengths = (abs(last - first) for own in (piece, members[0]) for first, last in [own.window or (0, 0)])
+            alike = piece.degrees == members[0].degrees and math.isclose(*lengths, rel_tol=SAME_LENGTH)
+            overlay = shared.overlaid(piece.mesh, self.time.axes)
+            if alike and len(overlay) <= min(2 * len(piece.mesh), (1 + 1 / SEVERAL) * len(members[0].mesh)):
+                groups[-1] = overlay, [*members, piece]
+            else:
+                groups.append((piece.mesh, [piece]))
+        return [mesh for mesh, members in reversed(groups) for _ in members]
 
     def _solve(self, system: System, coarse: Array, window: Window, may_part: bool) -> Steps[Solved]:
         """What the iteration leaves must be far below the first march's errors, or it would be as large as they are."""
