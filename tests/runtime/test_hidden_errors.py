@@ -168,6 +168,13 @@ def test_a_weak_force_at_resonance_adds_up():
     assert_solved(spec, 1e-2, X + X * np.sin(1000 * X) / 20, t=100 * X)
 
 
+def test_a_weak_source_that_resonates_with_a_short_wave_adds_up():
+    spec = "space x in [0, 1]\ntime t in [0, 1]\nfield u(x, t) complex\nlet w = 0.1*sin(14*pi*x)*exp(-19.6*1j*pi^2*t)\n"
+    spec += "u_t = 1 + 0.1*1j*u_xx + w\nu(x, 0) = 0\nu = t on boundary\nexact u = t + t*w"
+    summary = pdec.train(spec, tolerance=1e-2).summary
+    assert summary["converged"] and summary["true_errors"]["u"] < 1e-2
+
+
 def test_a_short_wave_near_resonance_is_found_under_a_smooth_solution():
     k = 30 * np.pi + 1e-5
     spec = LINE + "const k = 30*pi + 1e-5\nu'' + k^2*u = k^2*x\nu(0) = 0\nu(1) = 1 + 1e-5\n"

@@ -125,3 +125,10 @@ def test_after_a_narrow_miss_in_a_plane_the_richer_march_is_checked_without_star
     summary = pdec.train(spec, tolerance=1e-3, callbacks=lambda step: estimates.add(step.estimated_error)).summary
     assert max(estimates - {None}) > 1e-3 and not any(restarts)
     assert summary["converged"] and summary["true_errors"]["u"] < summary["estimated_error"]
+
+
+def test_the_estimate_of_a_kink_that_a_flow_carries_is_not_lowered():
+    spec = "space x in [0, 1], y in [0, 1]\ntime t in [0, 0.5]\nfield u(x, y, t)\nu_t + u_x + u_y/2 = u\n"
+    spec += "let w = exp(t)*abs(x - 0.4 - t)^0.5*(1 + y - t/2)\nu = w on t = 0\nu = w on x = 0, y = 0\nexact u = w"
+    summary = pdec.train(spec, tolerance=2e-2, refine_rounds=1).summary
+    assert summary["true_errors"]["u"] < summary["estimated_error"]

@@ -120,8 +120,8 @@ def test_a_fractional_equation_is_told_which_condition_it_lacks(lines, words):
 
 
 def test_an_estimate_that_the_check_before_has_lowered_still_bounds_the_error(monkeypatch):
-    factors, calibrated = [], check.calibrated
-    monkeypatch.setattr(check, "calibrated", lambda *own: factors.append(own[0] / calibrated(*own)) or calibrated(*own))
+    factors, lowered = [], check.lowered
+    monkeypatch.setattr(check, "lowered", lambda *own: factors.append(own[0] / lowered(*own)) or lowered(*own))
     cube = "space x in [0, 1], y in [0, 1], z in [0, 1]\nfield u(x, y, z)\nlet w = (x^2 + y^2 + z^2)^0.6\n"
     summary = pdec.train(cube + "lap(u) = lap(w)\nu = w on boundary\nexact u = w").summary
     assert factors[0] == 1 < factors[-1] <= 2

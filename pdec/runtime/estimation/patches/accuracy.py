@@ -96,8 +96,8 @@ def remainder(coarse: float, rich: float) -> float:
     return max(ratio / (1 - ratio), math.sqrt(ratio), _LEAST_REMAINDER)
 
 
-def calibrated(left: float, difference: float, earlier: float, fall: float) -> float:
-    """The remainder `left`, given the estimate of the check before and the most that the error can have fallen since.
+def lowered(left: float, difference: float, earlier: float, fall: float) -> float:
+    """The remainder `left`, given an `earlier` estimate and the most that the error can have fallen since.
 
     If the estimate has fallen by more, it is too high.
     """

@@ -10,8 +10,8 @@ from pdec.geometry.frame import Array
 from pdec.runtime.estimation.freedom import Freedom
 from pdec.runtime.estimation.patches.accuracy import (
     Moments,
-    calibrated,
     field_moments,
+    lowered,
     moments,
     remainder,
     squared_residual,
@@ -48,7 +48,7 @@ class Check:
     rounding: float = 0.0  # the share of the slack that is due to double precision
     deviations: dict[str, float] = field(default_factory=dict)  # by how much each eigenvalue differs
     unseen: Array = field(default_factory=lambda: np.zeros(1))  # for each line, the error from between the points
-    earlier: Sequence[float] = (0.0, 0.0)  # the last check's estimate, and the most that the error has fallen since
+    earlier: Sequence[float] = (0.0, 0.0)  # an earlier check's estimate, and the most that the error has fallen since
     error: float = math.inf  # of the richer solution, by extrapolation
     measured: float = math.inf  # the error of the other, which the difference shows directly
     factors: Sequence[float] = (1.0, 1.0)  # those two errors, over the difference
@@ -113,7 +113,7 @@ def concluded(form: Form, check: Check, owners: Array, before: Array) -> tuple[C
     amplified = form.clock is not None and (differences / before).max() > min(
         FAR**2 * check.squares[0, 1] ** 0.5, 1 / FAR
     )
-    left = calibrated(remainder(*check.squares[:, 0]), (differences / before).max(), *check.earlier)
+    left = lowered(remainder(*check.squares[:, 0]), (differences / before).max(), *check.earlier)
     left = max(left, float(amplified))
     errors, factors = differences * left, (left, 1 + max(left, 1 / 2))
     scales, fields = yardsticks(form, check.solution.spreads(owners), sizes, errors), slice(len(form.manifest.fields))

@@ -11,7 +11,7 @@ from pdec.geometry.frame import Array
 from pdec.runtime.models.patches.basis import differentiation, gauss, polynomials
 from pdec.runtime.models.patches.space import Space
 from pdec.runtime.refinement.patches.indicators import Indicators, truncation
-from pdec.runtime.tuning import FAR, NEGLIGIBLE, SEVERAL
+from pdec.runtime.tuning import FAR, NEAR, NEGLIGIBLE, SEVERAL
 
 MOST_CHANGE = 8.0  # of a slab's length from one try to the next
 _EARLY = 0.2  # the share of the time after a start or a jump in which diffusion is allowed larger errors
@@ -65,6 +65,11 @@ def with_growth(errors: Errors, allowed: Errors, growth: float, degree: int) -> 
 def with_resonance(errors: Errors, residual: float, angle: float, degree: int) -> Errors:
     """A residual can drive an oscillation that the slab cannot follow, and then adds up over each radian of it."""
     return Errors(max(errors.time, residual * (angle - degree)), errors.space)
+
+
+def with_forcing(errors: Errors, allowed: Errors, forced: float, share: float) -> Errors:
+    """What a fast source adds to a lasting wave does not fade, so a slab may miss only its `share` of the allowance."""
+    return Errors(max(errors.time, allowed.time * forced / max(share, NEAR) / allowed.space), errors.space)
 
 
 def with_settling(allowed: Errors, errors: Errors, control: Control) -> Errors:

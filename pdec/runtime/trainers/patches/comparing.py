@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from pdec.geometry.frame import Array
 from pdec.runtime.estimation.differences import between
 from pdec.runtime.estimation.family import family_axes
@@ -29,12 +31,23 @@ def for_each_member(form: Form, check: Check, richer: Sequence[Piece], coarser: 
     return replace(check, error=max(check.error, error), measured=max(check.measured, measured))
 
 
-def with_earlier(check: Check, run: Run, moved: Moments, owners: Array, margin: float = 1.0) -> Check:
-    """The check with what the one before has shown. `moved` is the difference between their richer solutions."""
-    if not (run.verified and math.isfinite(run.error)):
+def with_earlier(form: Form, check: Check, run: Run, moved: Moments, owners: Array, margin: float = 1.0) -> Check:
+    """The check with what the best one so far has shown. `moved` is the difference between their richer solutions."""
+    if not (run.verified and math.isfinite(run.error) and _only_diffuses(form)):
         return check
+    if np.allclose(check.squares, run.verified.squares, NEAR, 0):  # a resumed run makes its last check again
+        return replace(check, earlier=run.verified.earlier)
     difference, distance = (float((own.sizes(owners) / run.scales).max()) for own in (run.verified.difference, moved))
     return replace(check, earlier=(difference * run.verified.factors[0], margin * distance))
+
+
+def _only_diffuses(form: Form) -> bool:
+    """Diffusion makes an error fall faster than its residual. One that a flow or a wave carries along does not."""
+    equations, space = form.of_kind("equation"), form.frame.space
+    orders = np.array([orders for own in equations for site in own.sites for _, orders in site.needs])
+    waves = any(any(own.complex) for own in equations) or form.clock is not None and orders[:, form.clock].max() > 1
+    even = not (orders[:, space].sum(axis=1) % 2).any() and orders[:, space].any()
+    return bool(even and not waves and not family_axes(form.manifest))
 
 
 def creep_error(solved: Solved, check: Check, run: Run, tolerance: float) -> float:

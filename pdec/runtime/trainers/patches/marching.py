@@ -12,6 +12,7 @@ from pdec.runtime.models.patches.mesh import Mesh
 from pdec.runtime.models.patches.space import Space
 from pdec.runtime.refinement.patches import marking, pace, slabs, viscosity
 from pdec.runtime.refinement.patches.continuation import ITERATIONS
+from pdec.runtime.refinement.patches.forcing import Forcing, forcing
 from pdec.runtime.refinement.patches.growth import growth
 from pdec.runtime.refinement.patches.indicators import Indicators, indicators
 from pdec.runtime.refinement.patches.timeline import Timeline
@@ -53,9 +54,12 @@ class Marching(Solver):
                 return ending
             if not self.may_refine:
                 return "finished"
-            if self._promotes_richer():
+            run.rounds += 1
+            if self._may_promote():
+                self._promote()
                 continue
-            excess = 2 * run.errors[-1] / self.tolerance if np.isfinite(run.errors[-1]) else FAR
+            error = run.errors[-1 - run.promoted]  # of the last march that chose its own slabs
+            excess = 2 * error / self.tolerance if np.isfinite(error) else FAR
             if run.width:  # a shock's error goes as the root of its width, and the work as one over it
                 affordable = (1 - self.spent) / 2 / max(self.spent, NEAR)
                 if affordable < 2:
@@ -65,7 +69,6 @@ class Marching(Solver):
                 # In one dimension a march that is too careful costs less than another march.
                 run.caution *= min(max(excess, SEVERAL), 1 / NEAR) * (FAR if len(self.axes) <= 1 else 1)
             self._restart()
-            run.rounds += 1
 
     def beginning(self) -> Piece:
         """The initial state, on a slab too short to claim anything of."""
@@ -119,7 +122,10 @@ class Marching(Solver):
             if not (self.may_refine and self.form.orders[:, self.clock].all()) or self.form.staged:
                 allowed = slabs.with_settling(allowed, errors, control)
             degree, grown = space.degrees[self.clock], growth(system, solved.weights)
+            forced = forcing(solved.linearization) if grown.driven and not system.staged else Forcing()
             if self.missed.waves(space, grown.wave) or self.missed.layers(solved):
+                return (yield from self._march_again())
+            if self.missed.source(space, forced.space * self.time.duration / length / allowed.space):
                 return (yield from self._march_again())
             if before is None and len(self.axes) == 1 == run.caution:  # errors grow too, and care costs little here
                 run.caution = float(np.clip(np.exp(grown.logarithm * self.time.duration / length), 1, SEVERAL))
@@ -128,6 +134,7 @@ class Marching(Solver):
             if length > NEAR**2 * self.time.duration:  # a singular start may grow without bound in any slab
                 # With space, the error in time stands for the residual, and the losses of all the slabs add up.
                 errors = slabs.with_resonance(errors, errors.time * self.time.duration / length, grown.driven, degree)
+                errors = slabs.with_forcing(errors, allowed, forced.time, length / self.time.duration)
                 errors = slabs.with_growth(errors, allowed, max(grown.worst, run.rate * length, kept), degree)
                 errors = slabs.with_resonance(errors, found.total(found.residuals), grown.angle, degree)
             decision, control = slabs.decide(control, errors, allowed, degree, bool(marked.any()))
@@ -162,17 +169,23 @@ class Marching(Solver):
         run, check = self.run, self.run.checking
         assert check is not None
         if run.promoted:
-            check = with_earlier(check, run, check.difference, space.owners)
+            check = with_earlier(self.form, check, run, check.difference, space.owners)
         return self.conclude(check, run.richer, space)
 
-    def _promotes_richer(self) -> bool:
-        """After a check that misses narrowly, the richer march may do. Checking it takes one march, and not two."""
-        run, narrow = self.run, SEVERAL * self.tolerance
-        # Along a line, new slabs and patches cost little, and also mend what higher degrees do not.
-        run.promoted = len(self.axes) > 1 and not (run.width or run.promoted) and run.errors[-1] == run.error < narrow
-        if run.promoted:
-            run.pieces, run.residuals, run.richer, run.checking = run.richer, run.residuals[len(run.pieces) :], [], None
-        return run.promoted
+    def _may_promote(self) -> bool:
+        """After a check that misses narrowly, the richer march may do. Checking it takes one march, and not two.
+
+        With less than two axes, new slabs and patches cost little, and also mend what higher degrees do not.
+        """
+        run = self.run
+        is_best, is_whole = run.errors[-1] <= run.error, len(run.richer_residuals) == len(run.richer)
+        fresh = len(self.axes) > 1 and not (run.width or run.promoted)
+        return fresh and is_best and is_whole and run.error < SEVERAL * self.tolerance
+
+    def _promote(self) -> None:
+        run = self.run
+        run.pieces, run.residuals, run.promoted = run.richer, run.richer_residuals, True
+        run.richer, run.richer_residuals, run.checking = [], [], None
 
     def _keep_pace(self, marks: list[pace.Mark]) -> None:
         """A first march that cannot finish allows larger errors, since a rough whole is of more use than a start."""
@@ -193,6 +206,7 @@ class Marching(Solver):
     def _restart(self) -> None:
         run = self.run
         run.pieces, run.richer, run.checking, run.residuals, run.seen, run.length = [], [], None, [], Moments(), 0.0
+        run.richer_residuals, run.promoted = [], False
         run.growth, run.known_growth = 0.0, max(run.growth, run.known_growth)
 
     def _march_again(self) -> Steps[str | None]:

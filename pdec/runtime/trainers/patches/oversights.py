@@ -57,6 +57,11 @@ class Oversights:
         self.time.follow_waves(count, self.degrees)
         return True
 
+    def source(self, space: Space, excess: float) -> bool:
+        """The same for the waves of a source, whose unresolved part could add up to `excess` allowances."""
+        counts = space.degrees / (np.pi * space.parts[0].tiling.width.max(axis=0))
+        return excess > 1 and self.waves(space, 2 * counts[self.form.frame.space].min())
+
     def layers(self, solved: Solved) -> bool:
         """The same for a layer that a condition feeds."""
         return self.time.follow_layers(solved.linearization.system.space.mesh, fed_layers(solved.linearization))

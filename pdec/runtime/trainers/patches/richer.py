@@ -36,7 +36,7 @@ class RicherMarch:
         """Goes on from the run's richer slabs, and returns the last space. A slab that fails is taken in parts."""
         form, run, space = self.solver.form, self.solver.run, None
         before = run.richer[-1].space(form) if run.richer else None
-        for piece, square, mesh in zip(run.pieces, run.residuals, self._meshes(), strict=False):
+        for piece, square, mesh in zip(run.pieces, run.residuals, self._meshes(), strict=True):
             assert piece.window is not None
             (first, last), stride = piece.window, 1.0
             while (done := ((now := end_of(run.richer, self.time.first)) - first) / (last - first)) < 1:
@@ -57,7 +57,7 @@ class RicherMarch:
                 self.solver.latest, before = solved, rich
                 run.checking = run.checking + check if run.checking else check
                 run.richer.append(Piece(rich.mesh, rich.degrees, solved.weights, window))
-                run.residuals.append(squared_residual(solved))
+                run.richer_residuals.append(squared_residual(solved))
         assert before is not None
         return before
 

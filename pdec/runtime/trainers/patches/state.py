@@ -15,6 +15,7 @@ from pdec.runtime.records import Tree, from_tree, record, to_tree
 from pdec.runtime.trainers.patches.pieces import Piece, packed, unpacked
 
 _PIECES = ("pieces", "richer", "best", "other")
+_RESIDUALS = ("residuals", "richer_residuals")
 
 
 @record("patch run")
@@ -56,7 +57,8 @@ class Run:
     seen: Moments = field(default_factory=Moments)  # of the slabs in `pieces`
     halt: Halt = field(default_factory=Halt)  # why the steps in time shrank to nothing
     begun: Halt = field(default_factory=Halt)  # blames the last line that set in during the march
-    residuals: list[Array] = field(default_factory=list)  # squared, of each of the `pieces` and then of the `richer`
+    residuals: list[Array] = field(default_factory=list)  # squared, of each of the `pieces`
+    richer_residuals: list[Array] = field(default_factory=list)
     width: float = 0.0  # of shocks, as a share of the box; 0 while there is none
     viscosity: Array = field(default_factory=lambda: np.zeros(0))  # for a width of 1
 
@@ -66,13 +68,14 @@ class Run:
 
     def to_tree(self) -> Tree:
         stored: dict[str, Any] = {name: packed(getattr(self, name)) for name in _PIECES}
-        stored["residuals"] = np.array(self.residuals)
+        stored |= {name: np.array(getattr(self, name)) for name in _RESIDUALS}
         return to_tree(replace(self, **stored))
 
     @staticmethod
     def from_tree(tree: Tree) -> "Run":
         run = _with_arrays(from_tree(tree))
-        return replace(run, residuals=list(run.residuals), **{name: unpacked(getattr(run, name)) for name in _PIECES})
+        lists: dict[str, Any] = {name: list(getattr(run, name)) for name in _RESIDUALS}
+        return replace(run, **lists, **{name: unpacked(getattr(run, name)) for name in _PIECES})
 
 
 def _with_arrays(value: Any) -> Any:

@@ -83,7 +83,7 @@ class Steady(Solver):
                     return ending
                 if run.failures >= STALLED and not np.isfinite(run.errors[-1]):
                     return "unsolved"
-                if marking.is_exhausted(found, along) and min(run.errors[:-1], default=np.inf) < run.errors[-1]:
+                if marking.is_exhausted(found, along) and run.errors[-1] > (1 + ROUGH) * min(run.errors):
                     return "stalled"
                 run.caution = next_caution(outlook, self.tolerance, run.caution, run.errors[-1])
             refined = self._refined(space, found, along, graded, pollution)
@@ -221,7 +221,8 @@ class Steady(Solver):
         check = compare(solved, coarse, square)
         for best in self.run.best if solved.converged and not self.measures else ():
             moved = moments(rich, solved.weights - rich.take(best.space(self.form), best.weights))
-            check = with_earlier(check, self.run, moved, rich.owners, SEVERAL)  # since only some patches have changed
+            # The margin is for the patches that have not changed, whose errors the distance does not show.
+            check = with_earlier(self.form, check, self.run, moved, rich.owners, SEVERAL)
         if solved.converged and self.form.task.inferred:
             rich_values, values = (constants_of(self.form, own) for own in (solved.weights, coarse))
             check = replace(check, deviations={name: abs(own - values[name]) for name, own in rich_values.items()})
