@@ -45,6 +45,7 @@ class Fitting:
         self.model, self.point, self.findings = model, point, Findings()
         self.task = model.experiments[0].task
         self.kept: Fit | None = None
+        self._may_search = False
         self.tolerance = max(self.task.settings.tolerance, RIDGE / NEAR)
         self.descent = Descent(model, max(self.tolerance, SEVERAL * NEAR))
         # Of the last comparison: the fields' statistical errors, the shift in standard deviations, and the step left.
@@ -60,44 +61,55 @@ class Fitting:
             self.findings.freedom = factor
             return "open"
         if not (point := (yield from self._first())):
-            return self.findings.failed.ending if self.findings.failed else "unsolved"
-        model, descent, findings, searched = self.model, self.descent, self.findings, not self.model.inferred
-        searched |= any(sensor.binds for sensor in model.sensors)  # open fields have begun by following the readings
+            return self._ending("unsolved")
+        model, descent = self.model, self.descent
+        # Open fields have begun by following the readings, so a search would lead to the same mode.
+        self._may_search = bool(model.inferred) and not any(sensor.binds for sensor in model.sensors)
         fit = yield from descent.descend(point)
         for turn in range(int(SEVERAL * FAR)):
             self.kept, descent.accuracy = fit, min(descent.accuracy, self._wanted(fit))
             coarse, rich = yield from model.verified(fit.point, descent.accuracy)
-            findings.failed = self._failed
+            self.findings.failed = self._failed
             if self._opened(fit.point):
                 return (yield from self.work())
-            # Where the guesses are far off, the descent may not have left fields that no patches can follow.
-            lost = (rich is None or findings.failed) and not searched and not turn and search.is_poor(descent, fit)
-            if lost and (point := (yield from search.from_readings(descent, self.point, None))):
-                fit = min(fit, (yield from descent.descend(point)), key=lambda own: search.score(descent, own.point))
+            if not turn and (rich is None or self._failed) and (better := (yield from self._begun_again(fit))):
+                fit = better
                 continue
             if rich is None:
-                return findings.failed.ending if findings.failed else "unsolved"
+                return self._ending("unsolved")
             richer = self._compared(fit, coarse, rich)
-            last = bool(findings.failed) or descent.accuracy < NEGLIGIBLE * self.tolerance
-            if not (fine := self._is_fine(richer)) and not last:
-                descent.accuracy = min(descent.accuracy, max(findings.error, NEGLIGIBLE * descent.accuracy)) / SEVERAL
-            if not self._has_arrived(richer) and (fit.settled or coarse.sizes != fit.point.sizes):
-                fit = yield from descent.descend(coarse, richer.linear)
-            elif not (fine or last):
-                fit = replace(fit, point=(yield from model.solve(coarse, descent.accuracy)) or coarse)
-                fit = yield from descent.descend(fit.point, richer.linear)
-            elif not searched and (searched := True) and (best := (yield from self._searched(fit, coarse, richer))):
-                fit = best
-            elif point := enriched(descent, replace(richer, point=coarse)):
-                fit = yield from descent.descend(
-                    (yield from model.solve(point, descent.accuracy)) or coarse, richer.linear
-                )
-            else:
+            fine = self._is_fine(richer)
+            if not (better := (yield from self._improved(fit, coarse, richer, fine))):
                 self._finish(richer, coarse)
-                findings.failed = None if fine else findings.failed
-                ending = findings.failed.ending if findings.failed else "stalled"
-                return ending if not fine else "met" if fit.settled or self._has_arrived(richer) else "unsettled"
+                if not fine:
+                    return self._ending("stalled")
+                self.findings.failed = None
+                return "met" if fit.settled or self._has_arrived(richer) else "unsettled"
+            fit = better
         return "unsettled"
+
+    def _improved(self, fit: Fit, coarse: Point, richer: Fit, fine: bool) -> Steps[Fit | None]:
+        """The first of these that is called for: more steps, finer patches, a better mode, or richer unknowns."""
+        model, descent = self.model, self.descent
+        if refines := not (fine or self.findings.failed or descent.accuracy < NEGLIGIBLE * self.tolerance):
+            descent.accuracy = min(descent.accuracy, max(self.findings.error, NEGLIGIBLE * descent.accuracy)) / SEVERAL
+        if not self._has_arrived(richer) and (fit.settled or coarse.sizes != fit.point.sizes):
+            return (yield from descent.descend(coarse, richer.linear))
+        if not refines and self._may_search and (best := (yield from self._searched(fit, coarse, richer))):
+            return best
+        if not (point := coarse if refines else enriched(descent, replace(richer, point=coarse))):
+            return None
+        return (yield from descent.descend((yield from model.solve(point, descent.accuracy)) or coarse, richer.linear))
+
+    def _begun_again(self, fit: Fit) -> Steps[Fit | None]:
+        """Where the guesses are far off, the descent may not have left fields that no patches can follow."""
+        descent, poor = self.descent, self._may_search and search.is_poor(self.descent, fit)
+        if not (poor and (point := (yield from search.from_readings(descent, self.point, None)))):
+            return None
+        return min(fit, (yield from descent.descend(point)), key=lambda own: search.score(descent, own.point))
+
+    def _ending(self, otherwise: str) -> str:
+        return self.findings.failed.ending if self.findings.failed else otherwise
 
     @property
     def _failed(self) -> Forward | None:
@@ -191,6 +203,7 @@ class Fitting:
     def _searched(self, fit: Fit, coarse: Point, richer: Fit) -> Steps[Fit | None]:
         """A better mode, if there is one."""
         descent, findings, first = self.descent, self.findings, replace(richer, point=coarse)
+        self._may_search = False
         findings.skewed = yield from search.skewed(descent, fit)
         doubtful = search.is_poor(descent, richer) or bool(findings.skewed and not fit.point.unknowns)
         best, *findings.modes = yield from search.modes(descent, first, doubtful)

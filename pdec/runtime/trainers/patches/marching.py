@@ -13,7 +13,7 @@ from pdec.runtime.models.patches.space import Space
 from pdec.runtime.refinement.patches import marking, pace, slabs, viscosity
 from pdec.runtime.refinement.patches.continuation import ITERATIONS
 from pdec.runtime.refinement.patches.forcing import Forcing, forcing
-from pdec.runtime.refinement.patches.growth import growth
+from pdec.runtime.refinement.patches.growth import Growth, growth
 from pdec.runtime.refinement.patches.indicators import Indicators, indicators
 from pdec.runtime.refinement.patches.timeline import Timeline
 from pdec.runtime.residuals.patches.form import Form
@@ -123,20 +123,17 @@ class Marching(Solver):
                 allowed = slabs.with_settling(allowed, errors, control)
             degree, grown = space.degrees[self.clock], growth(system, solved.weights)
             forced = forcing(solved.linearization) if grown.driven and not system.staged else Forcing()
-            if self.missed.waves(space, grown.wave) or self.missed.layers(solved):
-                return (yield from self._march_again())
-            if self.missed.source(space, forced.space * self.time.duration / length / allowed.space):
+            unresolved = forced.space * self.time.duration / length / allowed.space
+            if (
+                self.missed.waves(space, grown.wave)
+                or self.missed.layers(solved)
+                or self.missed.source(space, unresolved)
+            ):
                 return (yield from self._march_again())
             if before is None and len(self.axes) == 1 == run.caution:  # errors grow too, and care costs little here
                 run.caution = float(np.clip(np.exp(grown.logarithm * self.time.duration / length), 1, SEVERAL))
             allowed = slabs.with_swing(allowed, self._target(window), grown.swing, degree)
-            kept = grown.angle * (run.known_growth > SEVERAL)  # an oscillation may be the seed of later growth
-            if length > NEAR**2 * self.time.duration:  # a singular start may grow without bound in any slab
-                # With space, the error in time stands for the residual, and the losses of all the slabs add up.
-                errors = slabs.with_resonance(errors, errors.time * self.time.duration / length, grown.driven, degree)
-                errors = slabs.with_forcing(errors, allowed, forced.time, length / self.time.duration)
-                errors = slabs.with_growth(errors, allowed, max(grown.worst, run.rate * length, kept), degree)
-                errors = slabs.with_resonance(errors, found.total(found.residuals), grown.angle, degree)
+            errors = self._with_unseen(errors, allowed, found, grown, forced, length, degree)
             decision, control = slabs.decide(control, errors, allowed, degree, bool(marked.any()))
             marked &= decision.refine
             if not decision.accepted:
@@ -145,11 +142,8 @@ class Marching(Solver):
                 restriction = slabs.restriction(space.degrees[self.clock] + 1, 0, shorter)
                 guess = space.take(system.space, solved.weights, restriction)
                 continue
-            self.latest, run.seen, before, guess, stored = solved, seen, space, None, stored + space.size
-            run.pieces.append(Piece(space.mesh, space.degrees, solved.weights, window))
-            run.residuals.append(squared_residual(solved))
-            run.growth += max(grown.logarithm, run.rate * length)
-            run.suspect |= max(grown.local, grown.angle) > degree
+            self._accept(solved, window, seen, grown)
+            before, guess, stored = space, None, stored + space.size
             check_memory(FAR * stored)  # with the richer slabs, the best so far, and the copies that storing makes
             joined = slabs.joinable(space, solved.weights, found, self.systems.scales(seen), allowed.space, self.axes)
             # A longer slab or a coarser mesh needs a new factorization, so it waits until that has been earned.
@@ -163,6 +157,35 @@ class Marching(Solver):
                 )
             control = replace(control, waste=waste)
         return None
+
+    def _accept(self, solved: Solved, window: Window, seen: Moments, grown: Growth) -> None:
+        run, space = self.run, solved.linearization.system.space
+        self.latest, run.seen = solved, seen
+        run.pieces.append(Piece(space.mesh, space.degrees, solved.weights, window))
+        run.residuals.append(squared_residual(solved))
+        run.growth += max(grown.logarithm, run.rate * abs(window[1] - window[0]))
+        run.suspect |= max(grown.local, grown.angle) > space.degrees[self.clock]
+
+    def _with_unseen(
+        self,
+        errors: slabs.Errors,
+        allowed: slabs.Errors,
+        found: Indicators,
+        grown: Growth,
+        forced: Forcing,
+        length: float,
+        degree: int,
+    ) -> slabs.Errors:
+        """A slab's errors, raised by what it could miss without its solution showing that."""
+        run, duration = self.run, self.time.duration
+        if length <= NEAR**2 * duration:  # a singular start may grow without bound in any slab
+            return errors
+        kept = grown.angle * (run.known_growth > SEVERAL)  # an oscillation may be the seed of later growth
+        # With space, the error in time stands for the residual, and the losses of all the slabs add up.
+        errors = slabs.with_resonance(errors, errors.time * duration / length, grown.driven, degree)
+        errors = slabs.with_forcing(errors, allowed, forced.time, length / duration)
+        errors = slabs.with_growth(errors, allowed, max(grown.worst, run.rate * length, kept), degree)
+        return slabs.with_resonance(errors, found.total(found.residuals), grown.angle, degree)
 
     def _check(self) -> Steps[str | None]:
         space = yield from RicherMarch(self, self.time, self.systems, self._target, self._allowed).work()
