@@ -1,11 +1,9 @@
 """A `Program` as a Python module: its mathematics, then the plumbing in templates/."""
 
 from collections.abc import Iterable, Iterator
-from functools import cache
 from pathlib import Path
 from typing import Any
 
-import jinja2
 import sympy as sp
 
 from pdec.codegen import functions
@@ -16,6 +14,7 @@ from pdec.codegen.manifest import SUFFIX, Manifest, manifest_key, manifest_text
 from pdec.codegen.network import network_parts
 from pdec.codegen.reads import Reads, reads_of
 from pdec.codegen.scope import ModuleScope
+from pdec.codegen.templating import template
 from pdec.compiler.curves.grids import GridSpline, grid_spline
 from pdec.compiler.curves.splines import spline_pieces
 from pdec.compiler.expressions.nodes import Jet, NormalPart
@@ -62,7 +61,7 @@ def _module(program: Program, folder: str, embedded: bool) -> tuple[str, dict[st
         *data("WEIGHTS = ", dict(program.weights)),
         *(data("MANIFEST = ", manifest) if embedded else _manifest_beside(manifest)),
     ]
-    source = _template().render(
+    source = template("module.py.jinja").render(
         docstring="\n".join(docstring(program.spec.title or Path(program.spec.source.name).name)),
         embedded=embedded,
         interior="\n".join(interior),
@@ -75,13 +74,6 @@ def _module(program: Program, folder: str, embedded: bool) -> tuple[str, dict[st
         **plumbing,
     )
     return source + "\n", manifest
-
-
-@cache
-def _template() -> jinja2.Template:
-    loader = jinja2.PackageLoader("pdec.codegen", "templates")
-    environment = jinja2.Environment(loader=loader, line_statement_prefix="%%", undefined=jinja2.StrictUndefined)
-    return environment.get_template("module.py.jinja")
 
 
 def _joined(sections: Iterable[list[str]], blank_lines: int) -> str:

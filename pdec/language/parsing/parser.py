@@ -5,13 +5,16 @@ from copy import copy
 from dataclasses import replace
 from functools import cache
 from importlib.resources import files
+from io import BytesIO
 from typing import Any
 
-from lark import Lark, Token, UnexpectedCharacters, UnexpectedToken, lexer, v_args
+import lark
+from lark import Lark, Token, UnexpectedCharacters, UnexpectedToken, v_args
 from lark.common import LexerConf
 from lark.lexer import BasicLexer
 from lark.visitors import Transformer_NonRecursive
 
+from pdec.cache import cached
 from pdec.errors import InputError, Source
 from pdec.language.limits import MAX_CHARACTERS
 from pdec.language.parsing import syntax
@@ -19,6 +22,7 @@ from pdec.language.parsing.syntax import Node
 from pdec.language.parsing.syntax_errors import explain_unexpected
 from pdec.language.parsing.tokens import split_statements, unexpected_character
 
+_OPTIONS: dict[str, Any] = {"parser": "lalr", "lexer": "basic", "start": ["statement", "expression"]}
 _OPERATORS = {"MINUS": "-", "TIMES": "*", "OVER": "/"}
 _ASCII = str.maketrans(
     dict(zip("⁺⁻⁰¹²³⁴⁵⁶⁷⁸⁹−–", "+-0123456789--", strict=True))
@@ -39,8 +43,11 @@ def parse_lone_expression(source: Source) -> Node:
 
 
 def build_parser(**options: Any) -> Lark:
-    grammar = files("pdec.grammars").joinpath("pdec.lark").read_text("utf-8")
-    return Lark(grammar, **{"parser": "lalr", "lexer": "basic", "start": ["statement", "expression"]} | options)
+    return Lark(_grammar(), **_OPTIONS | options)
+
+
+def _grammar() -> str:
+    return files("pdec.grammars").joinpath("pdec.lark").read_text("utf-8")
 
 
 class _Lexer(BasicLexer):
@@ -56,12 +63,11 @@ class _Lexer(BasicLexer):
 
 @cache
 def _parser() -> Lark:
-    """Where interegular happens to be installed, lark would check its own grammar with it, which doubles the time."""
-    installed, lexer.has_interegular = lexer.has_interegular, False
-    try:
-        return build_parser(lexer=_Lexer)
-    finally:
-        lexer.has_interegular = installed
+    def tables() -> bytes:
+        build_parser(lexer=_Lexer).save(stream := BytesIO())
+        return stream.getvalue()
+
+    return Lark.load(BytesIO(cached("parser", (lark.__version__, _OPTIONS, _grammar()), tables)))
 
 
 def _statements(source: Source) -> Iterator[list[Token]]:
