@@ -34,9 +34,10 @@ def field_values(approximation: Approximation, points: np.ndarray) -> Columns:
 
 def field_tensors(approximation: Approximation, points: torch.Tensor) -> dict[str, torch.Tensor]:
     """On a reference domain, what is trained may be only a part of a field."""
-    trained, problem = approximation(points), approximation.problem
-    if is_mapped(problem):
-        trained = Mapping(problem, approximation).whole(points, trained)
+    with approximation.threads():
+        trained, problem = approximation(points), approximation.problem
+        if is_mapped(problem):
+            trained = Mapping(problem, approximation).whole(points, trained)
     return by_field(approximation, trained)
 
 

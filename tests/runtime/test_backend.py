@@ -46,6 +46,15 @@ def test_training_uses_the_threads_that_are_allowed_when_it_begins(count):
     assert set(seen) == {count}
 
 
+@pytest.mark.parametrize(("settings", "count"), [({}, 1), (FEW_STEPS, 1), (FEW_STEPS | LARGE | {"depth": 4}, 3)])
+def test_only_a_large_network_is_evaluated_on_several_threads(settings, count):
+    solution, seen = pdec.train(ROD, **settings), set()
+    solution.approximation.register_forward_hook(lambda *_: seen.add(torch.get_num_threads()))
+    with threads.torch_threads(3):
+        solution(x=0.5), solution.evaluate("u_x", x=0.5), solution.plot()
+        assert (seen, torch.get_num_threads()) == ({count}, 3)
+
+
 @pytest.fixture
 def gpus(monkeypatch):
     """Two cards that work."""

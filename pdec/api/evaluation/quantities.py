@@ -58,6 +58,7 @@ def expressions(approximation: Approximation, texts: Sequence[str], tolerance: f
     blocks = [block for block in problem.manifest["blocks"] if block["kind"] == "output"]
     outputs = {block["name"]: Output(approximation, task, block["name"], tolerance) for block in blocks}
 
+    @approximation.threads()
     def compute(points: np.ndarray) -> Columns:
         columns: Columns = {}
         for block in blocks:
@@ -65,6 +66,7 @@ def expressions(approximation: Approximation, texts: Sequence[str], tolerance: f
             columns |= {name: column[places] for name, column in outputs[block["name"]].values(own).items()}
         return columns
 
+    @approximation.threads()
     def differentiable(points: Tensor) -> dict[str, Tensor]:
         return {name: values for output in outputs.values() for name, values in output.differentiable(points).items()}
 

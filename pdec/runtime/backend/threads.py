@@ -14,7 +14,7 @@ from functools import cache
 from typing import TypeVar
 
 import torch
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from pdec.runtime.backend import deadline
 from pdec.runtime.tuning import FEW, LARGE_STEP
@@ -68,10 +68,16 @@ def one_library_thread() -> Iterator[None]:
     _prepare_for_forks()
     token = _granted.set(cores())
     try:
-        with torch_threads(1), threadpool_limits(1, "blas"):
+        with torch_threads(1), _libraries().limit(limits=1, user_api="blas"):
             yield
     finally:
         _granted.reset(token)
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    """The search for them takes milliseconds. Those that training uses are loaded with its modules."""
+    return ThreadpoolController()
 
 
 def _prepare_thread() -> None:

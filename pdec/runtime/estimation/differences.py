@@ -96,7 +96,7 @@ def _in_boxes(boxes: Boxes, axes: list[int], member: Array, pattern: Array) -> t
 def values_at(solution: Approximation, points: Array) -> Array:
     """(N, fields) in double precision, whatever the solution's own."""
     weight = next(solution.parameters())
-    with torch.no_grad():
+    with torch.no_grad(), solution.threads():
         found = torch.cat([solution(part) for part in torch.as_tensor(points).to(weight).split(CHUNK // SEVERAL)])
     return found.to("cpu", torch.promote_types(found.dtype, torch.float64)).numpy()
 

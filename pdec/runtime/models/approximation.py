@@ -1,7 +1,8 @@
 """What a solution is made of, whatever the kind of network. Outside the runtime, nothing else is known of it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from copy import deepcopy
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -9,10 +10,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from pdec.runtime.backend.threads import torch_threads
 from pdec.runtime.module import Problem, derivatives, manifest_of
 from pdec.runtime.records import Tree, to_tree
 from pdec.runtime.task import Rules, Task, UserNet
-from pdec.runtime.tuning import CHUNK
+from pdec.runtime.tuning import CHUNK, FEW, LARGE_STEP
 from pdec.settings import Settings
 
 
@@ -95,6 +97,13 @@ class Approximation(nn.Module, ABC):
         """None for a single network."""
         return []
 
+    @contextmanager
+    def threads(self) -> Iterator[None]:
+        """For evaluating it. Small operations gain little from threads, and wait long for one whose core is busy."""
+        large = self.network != "patches" and FEW * sum(own.numel() for own in self.parameters()) > LARGE_STEP
+        with nullcontext() if large else torch_threads(1):
+            yield
+
     def traceable(self, points: Tensor) -> Tensor:
         """The same as `forward`, with no size or branch that depends on the points' values, as ONNX needs."""
         return self.forward(points)
@@ -106,7 +115,7 @@ class Approximation(nn.Module, ABC):
         problem = self.problem if problem is None else problem
         rules = self.rules(problem)
         size = max(CHUNK // max((len(rule["weights"]) for rule in rules.values()), default=1), 1)
-        with torch.no_grad():
+        with torch.no_grad(), self.threads():
             parts = [
                 self.terms(problem, name, points[index], None if normals is None else normals[index], rules)
                 for index in torch.arange(len(points), device=points.device).split(size)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
+from functools import reduce
 from typing import Any, Self
 
 import numpy as np
@@ -76,19 +77,14 @@ class Patches(nn.Module):
     def values(self, unit: Tensor, patches: Tensor) -> Tensor:
         """(N, components), each point by the given patch."""
         # A patch is followed a little past its box, for a sliver that has no patch of its own.
-        local = (2 * (unit - self.low[patches]) / self.width[patches] - 1).clamp(-1 - ROUGH, 1 + ROUGH)
-        features = None
-        for axis, degree in enumerate(self.degrees):
-            picks = self.indices.new_tensor(range(degree + 1))[:, None] == self.indices[:, axis]
-            factor = torch.stack(legendre(local[:, axis], degree), dim=1) @ picks.to(
-                local.dtype
-            )  # faster than indexing
-            features = factor if features is None else features * factor
-        assert features is not None
-        return (self.weights.index_select(0, patches) * features[:, None]).sum(-1)
+        low, width = self.low.index_select(0, patches), self.width.index_select(0, patches)
+        local = (2 * (unit - low) / width - 1).clamp(-1 - ROUGH, 1 + ROUGH)
+        tables = torch.stack(legendre(local.T.contiguous(), max(self.degrees)), dim=1)  # points last: rows copy quickly
+        factors = (tables[axis].index_select(0, self.indices[:, axis]) for axis in range(len(self.degrees)))
+        return (self.weights.index_select(0, patches) * reduce(torch.mul, factors).T[:, None]).sum(-1)
 
     def forward(self, unit: Tensor, materials: Tensor) -> Tensor:
-        patches, size = self.locate(unit.detach(), materials), max(CACHED // self.weights[0].numel(), 1)
+        patches, size = self.locate(unit.detach(), materials), max(CACHED // 2 // self.weights[0].numel(), 1)
         return torch.cat([self.values(*part) for part in zip(unit.split(size), patches.split(size), strict=True)])
 
 
