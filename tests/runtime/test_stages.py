@@ -40,6 +40,15 @@ def test_anderson_solves_a_linear_system_on_which_plain_iteration_diverges():
     assert x == pytest.approx(np.linalg.solve(matrix, right), abs=1e-6)
 
 
+@pytest.mark.parametrize(
+    ("source", "total"), [("(x*y if t > 0.2 else 0)", 0.2), ("2*delta(x - 0.3)*delta(y - 0.5)*delta(t - 0.2)", 2)]
+)
+def test_a_field_that_is_exactly_zero_until_a_source_sets_in(source, total):
+    solution = train(f"{SQUARE}field u(x, y, t)\nu_t = 0.1*lap(u) + {source}\nu = 0 on t = 0\ndn(u) = 0 on boundary")
+    assert solution.summary["converged"]
+    assert solution.evaluate("integral(u)", t=1) == pytest.approx(total, rel=1e-4)
+
+
 def test_a_nonlinear_front(monkeypatch):
     stepped, step = [], Instant.step
     monkeypatch.setattr(Instant, "step", lambda *given: stepped.append(1) or step(*given))

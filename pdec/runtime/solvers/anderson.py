@@ -20,5 +20,6 @@ class Anderson:
         self._gram[last, : last + 1] = self._gram[: last + 1, last] = self._steps[: last + 1] @ step
         gram = self._gram[: last + 1, : last + 1]
         sizes = np.sqrt(gram.diagonal()) + np.finfo(float).tiny
-        shares = np.linalg.solve(gram / sizes / sizes[:, None] + RIDGE * np.eye(last + 1), sizes.min() / sizes) / sizes
+        ratios = sizes.min() / sizes
+        shares = np.linalg.solve(gram / sizes / sizes[:, None] + RIDGE * np.eye(last + 1), ratios) * ratios
         return shares / shares.sum() @ self._ends[: last + 1]
