@@ -76,6 +76,62 @@ def test_the_flux_through_a_small_circle_is_the_strength(text, conductivity):
     close(-conductivity * 2e-6 * math.pi * slope(singular_part(problem), points, normals).mean(), 5, 1e-6)
 
 
+@pytest.mark.parametrize(
+    ("condition", "face"),
+    [
+        ("-3*u_y(x, 0) = {}", 0),
+        ("3*dn(u) = {} on y = 0", 0),
+        ("{} - 2*u = 3*dn(u) on y = 1", 1),
+        ("3*u_y(x, 1) = {}", 1),
+    ],
+)
+def test_a_flux_through_a_point_of_a_face_passes_a_small_half_circle(condition, face):
+    problem = problem_of(f"{PLANE}let q = 4 + 2.5*x\ndiv(exp(x)*grad(u)) = u\n" + condition.format("q*delta(x - 0.4)"))
+    angles = (torch.arange(8, dtype=torch.float64) + 0.5) * math.pi / 8 + face * math.pi
+    normals = torch.stack([angles.cos(), angles.sin()], dim=-1)
+    points = torch.tensor([0.4, face], dtype=torch.float64) + 1e-6 * normals
+    close(-3e-6 * math.pi * slope(singular_part(problem), points, normals).mean(), 5, 1e-6)
+
+
+def test_a_flash_on_a_face_leaves_its_heat_in_the_body():
+    model = singular_part(problem_of(f"{ROD}4*u_t = 0.01*u_xx\n0.01*u_x(1, t) = 6*delta(t - 0.2)"))
+    x = torch.linspace(0, 1, 1001, dtype=torch.float64)
+    heats = [4 * torch.trapezoid(model(torch.stack([x, t + 0 * x], dim=-1))[:, 0], x) for t in (0.2, 0.3, 1)]
+    close(torch.stack(heats), [0, 6, 6], 1e-8)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{PLANE}lap(u) = 0\nu_y(x, 0) = delta(x)",
+        f"{PLANE}lap(u) = 0\nu(x, 0) = delta(x - 0.4)",
+        f"{PLANE}lap(u) = 0\nu_y + u_x = delta(x - 0.4) on y = 0",
+        f"{PLANE}lap(u) + u_xy = 0\nu_y(x, 0) = delta(x - 0.4)",
+        f"{PLANE}lap(u) = 0\ndn(u) + u^4 = delta(x - 0.4) on y = 0",
+        f"{PLANE}lap(u) = 0\ndn(u) = delta(x - 0.4) on y = 0, y = 1",
+        f"{SHEET}u_t = lap(u)\ndn(u) + u = delta(x - 0.4)*delta(t - 0.5) on y = 0",
+    ],
+)
+def test_a_source_that_no_face_mirrors_is_spread(text):
+    assert [line for _, line in problem_of(text).manifest["needs_patches"]] == [len(text.splitlines())]
+
+
+@pytest.mark.parametrize(
+    ("text", "place", "order"),
+    [
+        (f"{ROD}u_t = u_xx\nu(x, 0) = delta(x - 0.4)", [0.4, 0.5], 2),
+        (f"{SHEET}u_t = lap(u)\nu(x, y, 0) = {POINT}", [0.4, 0.7, 0.5], 2),
+        (f"{PLANE}lap(lap(u)) = {POINT}", [0.4, 0.7], 0),
+    ],
+)
+def test_what_is_continuous_at_a_source_has_its_value_there(text, place, order):
+    points = (torch.tensor(place, dtype=torch.float64) + torch.tensor([[0], [1e-9]])).requires_grad_()
+    values = singular_part(problem_of(text))(points)[:, 0]
+    for _ in range(order):
+        values = torch.autograd.grad(values.sum(), points, create_graph=True)[0][:, 0]
+    close(values[0].detach(), values[1].detach(), 1e-6)
+
+
 def test_an_instant_steps_the_derivative_below_the_order():
     model = singular_part(problem_of(f"{CLOCK}4*u'' + u^3 = 6*t*delta(t - 2)"))
     around = torch.tensor([[2 - 1e-9], [2], [2 + 1e-9]], dtype=torch.float64)

@@ -25,10 +25,12 @@ from pdec.compiler.sources.coefficients import (
     residual_of,
     sign_of,
 )
+from pdec.compiler.sources.faces import mirrored
 from pdec.language.functions import ExponentialIntegral
 from pdec.language.spec import Equation, SourceTerm
 
 _LARGEST_EXPONENT = 80  # float32 ends at exp(88)
+_TINY = sp.Float(1e-30)  # gives a plate's deflection a value under its load
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,7 @@ class _Operator:
     scale: sp.Expr
     volume: sp.Expr  # the root of M's determinant
     r: sp.Expr
+    square: sp.Expr  # of r, with no root whose derivatives would fail at the source
     tilt: sp.Expr
     decay: sp.Expr
     uniform: bool
@@ -54,6 +57,7 @@ class _Operator:
 def fundamental_solution(probe: Probe, source: SourceTerm, label: str) -> list[Singular]:
     """`label` ends the names of its parts. An inferred place needs a nearly smooth rest, so uniform coefficients."""
     time = next((c for c in probe.spec.coordinates if c.kind == "time"), None)
+    source = mirrored(probe, source) or source
     places = {axis: source.places[axis] for axis in probe.space if axis in source.places}
     equation = source.equation if source.equation.interior else _started_by(probe, source.equation)
     strength, fixed = probe.lower(source.strength), all(map(probe.lower.is_constant, source.places.values()))
@@ -127,10 +131,9 @@ def _operator(
     tilt, decay = -slope.dot(offsets), slope.dot(shape * slope) - growth / scale if uniform else sp.S.Zero
     if abs(probe(tilt, probe.scatter(256))).max() > _LARGEST_EXPONENT:
         return None
-    r = sp.sqrt(offsets.dot(shape.inv() * offsets)) if len(axes) > 1 else sp.Abs(offsets[0], evaluate=False)
-    return _Operator(
-        field, len(axes), capacity, scale, sp.sqrt(shape.det()), named(r, f"r{label}"), tilt, decay, uniform
-    )
+    square, volume = offsets.dot(shape.inv() * offsets), sp.sqrt(shape.det())
+    r = named(sp.sqrt(square) if len(axes) > 1 else sp.Abs(offsets[0], evaluate=False), f"r{label}")
+    return _Operator(field, len(axes), capacity, scale, volume, r, square, tilt, decay, uniform)
 
 
 def _plate(probe: Probe, equation: Equation, places: dict[sp.Symbol, sp.Expr], label: str) -> _Operator | None:
@@ -142,10 +145,9 @@ def _plate(probe: Probe, equation: Equation, places: dict[sp.Symbol, sp.Expr], l
     if any(jet.order == 4 for jet in jets(rest)) or not is_given(probe, scale, field):
         return None
     uniform = not jets(rest) and not dependencies(scale) & {*axes}
-    r = named(sp.sqrt(sp.Add(*((axis - places[axis]) ** 2 for axis in axes))), f"r{label}")
-    scale = frozen(probe, scale, places)
-    zero = sp.S.Zero
-    return _Operator(field, len(axes), zero, scale, sp.S.One, r, zero, zero, uniform, plate=True) if scale else None
+    square, scale = sp.Add(*((axis - places[axis]) ** 2 for axis in axes)), frozen(probe, scale, places)
+    r, zero, one = named(sp.sqrt(square), f"r{label}"), sp.S.Zero, sp.S.One
+    return _Operator(field, len(axes), zero, scale, one, r, square, zero, zero, uniform, plate=True) if scale else None
 
 
 def _steady(probe: Probe, found: _Operator) -> sp.Expr | None:
@@ -153,9 +155,9 @@ def _steady(probe: Probe, found: _Operator) -> sp.Expr | None:
     r, sign = found.r, sign_of(probe, found.decay)
     if sign is None or sign == 0 and found.decay != 0:
         return None
-    k, logarithm = sp.sqrt(sign * found.decay), sp.log(r / exactly(max(map(probe.width, probe.space))))
+    k, share = sp.sqrt(sign * found.decay), r / exactly(max(map(probe.width, probe.space)))
     if found.plate:
-        kernels = {1: -(r**3) / 12, 2: -(r**2) * logarithm / (8 * sp.pi), 3: r / (8 * sp.pi)}
+        kernels = {1: -(r**3) / 12, 2: -(r**2) * sp.log(share + _TINY) / (8 * sp.pi), 3: r / (8 * sp.pi)}
     elif sign > 0:
         kernels = {
             1: sp.exp(-k * r) / (2 * k),
@@ -165,7 +167,7 @@ def _steady(probe: Probe, found: _Operator) -> sp.Expr | None:
     elif sign < 0:
         kernels = {1: -sp.sin(k * r) / (2 * k), 2: -sp.bessely(0, k * r) / 4, 3: sp.cos(k * r) / (4 * sp.pi * r)}
     else:
-        kernels = {1: -r / 2, 2: -logarithm / (2 * sp.pi), 3: 1 / (4 * sp.pi * r)}
+        kernels = {1: -r / 2, 2: -sp.log(share) / (2 * sp.pi), 3: 1 / (4 * sp.pi * r)}
     return sp.exp(found.tilt) * kernels[found.dimension]
 
 
@@ -174,7 +176,7 @@ def _released(probe: Probe, found: _Operator, time: sp.Symbol, instant: sp.Expr,
     if not found.uniform or len(probe.spec.fields) > 1 or len([e for e in probe.spec.equations if e.interior]) > 1:
         return None
     area = -found.scale / found.capacity * (time - instant)
-    exponent = found.tilt - found.decay * area - found.r**2 / (4 * area)
+    exponent = found.tilt - found.decay * area - found.square / (4 * area)
     return after(time, instant, amount * sp.exp(exponent) / (4 * sp.pi * area) ** sp.Rational(found.dimension, 2))
 
 

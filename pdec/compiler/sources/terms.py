@@ -1,6 +1,7 @@
 """The terms of an equation that hold `delta`, taken apart from the rest."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
 from itertools import product
 
@@ -36,19 +37,26 @@ def separated(lower: Lowering, equation: Equation) -> tuple[Equation, list[Sourc
 
 def check_place(probe: Probe, source: SourceTerm) -> None:
     """On the boundary, it would be in doubt how much of a source lies within."""
-    coordinates = [c for c in probe.spec.coordinates if c.symbol in source.places and c.kind == "space"]
-    if not coordinates or not all(probe.lower.is_constant(source.places[c.symbol]) for c in coordinates):
+    places = {axis: place for axis, place in source.places.items() if axis in probe.space}
+    if not places or not all(map(probe.lower.is_constant, places.values())):
         return
-    points, sides = probe.scatter(1024), []
-    for signs in product(*([0] if c.periodic else [-1, 1] for c in coordinates)):
-        for axis, sign in zip((c.symbol for c in coordinates), signs, strict=True):
-            points[axis] = np.full(1024, probe(source.places[axis], {}) + sign * HAIR * probe.width(axis))
-        sides.append(probe.in_domain(points))
+    sides = sides_within(probe, places)
     if source.equation.interior and not np.all(sides, axis=0).any():
         if not np.any(sides):
             raise Unsupported("this source lies outside the domain", "move it, or remove it")
         hint = "state it as a flux in the condition there; on the axis of a `radial` or `spherical` coordinate, start"
         raise Unsupported("this source lies on the edge of the domain", f"{hint} the range at a small radius")
+
+
+def sides_within(probe: Probe, places: Mapping[sp.Symbol, sp.Expr]) -> np.ndarray:
+    """Whether each quadrant about a place lies in the domain, for many values of the other coordinates."""
+    coordinates = [c for c in probe.spec.coordinates if c.symbol in places and c.kind == "space"]
+    points, sides = probe.scatter(1024), []
+    for signs in product(*([0] if c.periodic else [-1, 1] for c in coordinates)):
+        for axis, sign in zip((c.symbol for c in coordinates), signs, strict=True):
+            points[axis] = np.full(1024, probe(places[axis], {}) + sign * HAIR * probe.width(axis))
+        sides.append(probe.in_domain(points))
+    return np.array(sides)
 
 
 def _by_deltas(node: sp.Expr) -> dict[_Deltas, sp.Expr]:
