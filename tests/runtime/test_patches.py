@@ -128,6 +128,36 @@ def test_a_conservation_law_gives_the_entropy_solution(left, right, truth):
     assert solution.summary["converged"] and error.mean() < 0.01
 
 
+def true_and_estimated_error(flux, start, inflow, duration, truth):
+    """`truth` gives places and values at a time, between which the solution is linear."""
+    spec = f"space x in [0, 1]\ntime t in [0, {duration}]\nfield u(x, t)\nu_t + diff({flux}, x) = 0\n"
+    solution = pdec.train(spec + f"u(x, 0) = {start}\nu(0, t) = {inflow}", tolerance=0.25)
+    assert solution.summary["converged"]
+    x, t = np.meshgrid(np.linspace(0, 1, 2001), duration * (np.arange(20) + 0.5) / 20)
+    expected = np.array([np.interp(x[0], *truth(time)) for time in t[:, 0]])
+    error = np.sqrt(np.mean((solution.evaluate("u", x=x, t=t) - expected) ** 2)) / expected.std()
+    return error, solution.summary["estimated_error"]
+
+
+def test_the_estimate_holds_the_width_of_a_moving_shock():
+    def truth(t):
+        front = 0.4 + 0.55 * t
+        return [0.1 + 0.1 * t, 0.1 + t, front, front + 1e-9], [0.1, 1, 1, 0.1]
+
+    error, estimate = true_and_estimated_error("u^2/2", "(1 if x > 0.1 and x < 0.4 else 0.1)", 0.1, 0.6, truth)
+    assert error < estimate < 2 * error
+
+
+def test_water_that_drives_out_oil_has_the_front_of_welges_tangent():
+    def truth(t):
+        u = np.linspace(1, 0.5**0.5, 200)
+        x = t * 2 * u * (1 - u) / (u**2 + (1 - u) ** 2) ** 2
+        return [*x, x[-1] + 1e-9], [*u, 0]
+
+    error, estimate = true_and_estimated_error("u^2/(u^2 + (1 - u)^2)", 0, 1, 0.15, truth)
+    assert error < estimate
+
+
 def test_the_mesh_follows_a_front_and_coarsens_behind_it():
     spec = "space x in [0, 1]\ntime t in [0, 0.6]\nfield u(x, t)\nlet e = 1 - tanh(100*(x - 0.2 - t))\n"
     solution = pdec.train(spec + "u_t + u*u_x = u_xx/200\nu = e on t = 0\nu = e on boundary\nexact u = e")

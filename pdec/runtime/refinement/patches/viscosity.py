@@ -11,7 +11,9 @@ import numpy as np
 
 from pdec.geometry.frame import Array
 from pdec.runtime.residuals.patches.form import Form
-from pdec.runtime.residuals.patches.system import Linearization
+from pdec.runtime.residuals.patches.system import System
+from pdec.runtime.solvers.newton import Solved
+from pdec.runtime.tuning import FAR, NEGLIGIBLE
 
 FIRST_WIDTH = 1e-3  # of the box: a patch narrower than this holds a shock, which is then given about this width
 
@@ -34,20 +36,28 @@ def add_viscous_reads(form: Form) -> None:
     form.orders[:, form.frame.space] = 2
 
 
-def viscosity_matrix(linearization: Linearization) -> Array:
+def viscosity_matrix(solved: Solved) -> Array:
     """(terms, fields, D): the factor of each second derivative, for a shock as wide as the box."""
-    form, cells = linearization.system.form, []
-    for linear in (linear for linear in linearization.batches if linear.rows.kind == "equation"):
-        reader, found = linear.rows.readers[0], linear.found
-        slopes = np.zeros((len(reader.patches), form.dimension, len(linear.rows.terms), reader.part.shape[1]))
-        for term, read, slope in zip(found.terms, found.reads, found.slopes, strict=True):
-            derivative, field = divmod(read, reader.part.shape[1])
-            if sum(orders := reader.derivatives[derivative]) == 1:
-                slopes[:, orders.index(1), term, field] = slope.mean(axis=(1, 2))
-        cells.append(slopes)
-    slopes, frame = np.concatenate(cells), form.frame
-    storage = slopes[:, form.clock]
-    speeds = np.linalg.eigvals(np.linalg.pinv(storage)[:, None] @ slopes[:, frame.space])
+    system = solved.linearization.system
+    form, frame, varying = system.form, system.form.frame, system.space.varying(solved.weights)
+    # Within a shock the fields pass through states that few points hold, and those may be the fastest.
+    slopes = np.array([_slopes(system, solved.weights - share * varying) for share in np.linspace(0, 1, int(FAR))])
+    storage = slopes[:, :, form.clock]
+    speeds = abs(np.linalg.eigvals(np.linalg.pinv(storage)[:, :, None] @ slopes[:, :, frame.space])).max(axis=(2, 3))
+    fastest = np.quantile(speeds, 1 - NEGLIGIBLE, axis=1).max()  # but for overshoots
     extents = np.isin(np.arange(form.dimension), frame.space) * (frame.high - frame.low)
     backward = form.manifest.start != frame.low[form.clock]
-    return (1 - 2 * backward) * storage.mean(axis=0)[..., None] * abs(speeds).max() * extents
+    return np.asarray((1 - 2 * backward) * storage[0].mean(axis=0)[..., None] * fastest * extents)
+
+
+def _slopes(system: System, weights: Array) -> Array:
+    """(points, D, terms, fields): the factors of the first derivatives, at the slab's end."""
+    found = []
+    for rows in (rows for rows in system.generated if rows.kind == "equation"):
+        own = rows.evaluate(weights, system.scales)
+        slopes = np.zeros((rows.roots[:, -1].size, system.form.dimension, len(rows.terms), len(system.scales)))
+        for term, read, slope in zip(own.terms, own.reads, own.slopes, strict=True):
+            if rows.orders[read].sum() == 1:
+                slopes[:, rows.orders[read].argmax(), term, rows.owners[read]] = slope[:, -1].ravel()
+        found.append(slopes)
+    return np.nan_to_num(np.concatenate(found), posinf=0, neginf=0)

@@ -3,9 +3,10 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
+import torch
 
 from pdec.geometry.frame import Array
 from pdec.runtime.estimation.coverage import Fields, uncovered
@@ -27,6 +28,7 @@ from pdec.runtime.models.patches.space import Space
 from pdec.runtime.refinement.patches.continuation import ITERATIONS
 from pdec.runtime.refinement.patches.indicators import truncation_error
 from pdec.runtime.refinement.patches.seeding import singular_lines
+from pdec.runtime.refinement.patches.viscosity import may_shock
 from pdec.runtime.residuals.patches.form import Form
 from pdec.runtime.residuals.patches.system import System
 from pdec.runtime.solvers.newton import Solved, Steps, gauss_newton
@@ -117,7 +119,7 @@ class Solver(ABC):
         check = for_each_member(self.form, check, pieces, run.pieces)
         run.errors.append(check.measured if self.measures else check.error)
         # The first slab's conditions may lapse later on.
-        if len(pieces) > 1 and len(run.errors) == 1 and (lacking := self._uncovered(pieces)):
+        if (len(pieces) > 1 or may_shock(self.form)) and len(run.errors) == 1 and (lacking := self._uncovered(pieces)):
             run.best, run.verified = pieces, replace(check, freedom=lacking)
             return "open"
         recent, earlier = run.errors[-STALLED:], run.errors[:-STALLED]
@@ -169,7 +171,14 @@ class Solver(ABC):
     def _uncovered(self, pieces: list[Piece]) -> Freedom:
         times = [time for piece in pieces for time in piece.window or ()]
         constants, window = constants_of(self.form, pieces[0].weights), (min(times), max(times)) if times else None
-        return uncovered(self.form.task, self._function(pieces), constants, window)
+        fields, found = self._function(pieces), Freedom()
+        # About a shock, or before one is found, the fields ripple, so a wave that is nearly at rest may seem to enter.
+        ripples = bool(window and self.run.width) or may_shock(self.form) and not self.run.errors
+        for share in (0, -NEGLIGIBLE, NEGLIGIBLE) if ripples else (0,):
+            shift = torch.from_numpy(share * self.run.scales[: len(self.form.manifest.fields)])
+            if not (found := uncovered(self.form.task, partial(_shifted, fields, shift), constants, window)):
+                break
+        return found
 
     def _function(self, pieces: list[Piece]) -> Fields:
         """It is made when it is first called, which most checks never do."""
@@ -180,3 +189,7 @@ class Solver(ABC):
     def may_refine(self) -> bool:
         rounds = self.settings.refine_rounds
         return self.settings.refine != "none" and (rounds is None or self.run.rounds < rounds)
+
+
+def _shifted(fields: Fields, shift: torch.Tensor, points: torch.Tensor) -> torch.Tensor:
+    return fields(points) + shift

@@ -241,10 +241,13 @@ class Marching(Solver):
         return end_of(self.run.pieces, self.time.first)
 
     def _target(self, window: Window) -> float:
-        """The error for one slab. A shock's width already limits the accuracy, and its layer must be resolved."""
+        """The error for one slab. A shock's width already limits the accuracy, and its layer must be resolved.
+
+        If it is not, the richer march is no narrower, and where the flux is not convex both may find the wrong shock.
+        """
         run = self.run
         if run.width:
-            return run.width**0.5 / FAR
+            return run.width**0.5 / FAR**2
         # Where errors grow, the early ones grow most, so the care is moved from the end to the start.
         tilt = 0.5 - self.time.shares(window)[2] if run.verified and run.verified.amplified else 0.0
         return max(self.tolerance / (FAR if self.measures else 2) / run.caution ** (1 + tilt), RIDGE)

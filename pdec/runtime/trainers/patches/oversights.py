@@ -71,7 +71,7 @@ class Oversights:
         run, widths = self.run, solved.linearization.system.space.parts[0].tiling.width[:, self.form.frame.space]
         if run.width or not viscosity.may_shock(self.form) or widths.min() > viscosity.FIRST_WIDTH:
             return False
-        run.viscosity, run.width = viscosity.viscosity_matrix(solved.linearization), viscosity.FIRST_WIDTH
+        run.viscosity, run.width = viscosity.viscosity_matrix(solved), viscosity.FIRST_WIDTH
         viscosity.add_viscous_reads(self.form)
         self.systems.release()
         return True
