@@ -76,9 +76,14 @@ class Terms:
             spread -= np.outer(spread @ free[best], spread[best] / (1 + leverages[best]))
         return pool[chosen]
 
-    def inverse(self, shares: Array, importance: Array) -> Array:
-        """(polynomials, members): from the members' values, times their importance, to the coefficients."""
-        return np.linalg.pinv(self.table(shares) * importance[:, None], RIDGE * FAR)
+    def coefficients(self, shares: Array, importance: Array, values: Array) -> Array:
+        """(polynomials, any), from the members' values, which hold their importance.
+
+        Along slanted directions the table is ill-conditioned, and its inverse, if formed, would magnify the rounding.
+        """
+        left, strengths, right = np.linalg.svd(self.table(shares) * importance[:, None], full_matrices=False)
+        kept = strengths > RIDGE * FAR * strengths[0]
+        return right[kept].T / strengths[kept] @ (left[:, kept].T @ values)
 
     def gains(self, shares: Array, importance: Array, values: Array) -> Array:
         """What each trial takes off the root mean square misfit of these values, which hold their importance."""

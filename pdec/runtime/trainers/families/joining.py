@@ -49,7 +49,7 @@ def joined(solver: Solver, run: Run, compared: bool) -> FamilyApproximation:
         spectra = np.array([spectrum(space, weights, scales) for weights in members])
         vectors, strengths, _ = np.linalg.svd(spectra * own, full_matrices=False)
         vectors = vectors[:, : max(np.count_nonzero(strengths > least), 1)]
-        return _Modes((vectors * own).T @ members, terms.inverse(np.array(at), own[:, 0]) @ vectors)
+        return _Modes((vectors * own).T @ members, terms.coefficients(np.array(at), own[:, 0], vectors))
 
     def whole(space: Space, found: _Modes, terms: Terms) -> FamilyApproximation:
         return _joined(form, space, found, terms.directions, terms.indices, run.level)

@@ -196,14 +196,15 @@ class FamilyTrainer:
 
         while True:
             counts, weighed = yield from add(terms, 2 * len(terms.indices) - len(run.shares))
-            inverse, used = terms.inverse(known := np.array(run.shares), counts), len(run.shares)
-            found = terms.table(np.array(run.tested)) @ inverse * counts @ run.solved
+            known, used = np.array(run.shares), len(run.shares)
+            fit = terms.coefficients(known, counts, np.hstack([counts[:, None] * run.solved, weighed]))
+            found = terms.table(np.array(run.tested)) @ fit[:, : space.size]
             errors = [size(rich, rich.take(space, a) - b, c) for a, b, c in zip(found, run.tests, own, strict=True)]
             worst, gains = int(np.argmax(errors)), terms.gains(known, counts, weighed)
             # Before a claim, the fit is also tried where the next higher polynomials could hide.
             if math.hypot(2 * errors[worst], run.member_error) < self.task.settings.tolerance:
                 counts, weighed = yield from add(terms.higher, min(SEVERAL * len(terms.higher.trials), len(run.tested)))
-            misfits = weighed - counts[:, None] * terms.table(np.array(run.shares)) @ inverse @ weighed[:used]
+            misfits = weighed - counts[:, None] * terms.table(np.array(run.shares)) @ fit[:, space.size :]
             # Even so, no member that was tried need be the worst one.
             error = math.hypot(2 * max(errors[worst], *np.linalg.norm(misfits, axis=1)), run.member_error)
             if error < run.error or not run.settled:
