@@ -56,7 +56,7 @@ class Pattern:
 
     def __init__(self, centres: Array, width: int, shared: int, couplings: Sequence[Coupling]) -> None:
         self.count, self.width, self.shared, self.couplings = len(centres), width, shared, couplings
-        self.links: list[list[_Link]] = []
+        self.centres, self.links = centres, list[list[_Link]]()
         self.size, direct, places, joints = shared, list[Array](), [centres], [np.empty(0, int)]
         self.faces: list[tuple[Array, list[_Link]]] = []  # the rows that are left to iteration, by batch of joints
         for coupling in couplings:
