@@ -37,13 +37,18 @@ def tamed_mode(system: System, weights: Array) -> tuple[Array, float]:
     return softest_mode(Linearization(system, batches))
 
 
-def stiff_axes(linearization: Linearization, waves: bool = False) -> Array:
-    """(leaves, D): along which axes an equation's own solutions change several times faster than a patch can follow.
+def stiff_axes(linearization: Linearization) -> Array:
+    """(leaves, D): along which axes an equation's own solutions change several times faster than a patch can follow."""
+    return stiffness(linearization) > SEVERAL
+
+
+def stiffness(linearization: Linearization, waves: bool = False) -> Array:
+    """(leaves, D): the most that an equation's lower derivatives along an axis outweigh its highest, in a patch.
 
     With `waves`, those that only grow or decay, as under a barrier, do not count.
     """
     system = linearization.system
-    stiff = np.zeros((len(system.space.mesh), system.form.dimension), bool)
+    stiff = np.zeros((len(system.space.mesh), system.form.dimension))
     for linear, leaves in zip(linearization.batches, system.leaves, strict=True):
         found, terms = linear.found, np.array(linear.found.terms, int)
         orders, owners = linear.rows.orders[[*found.reads]], linear.rows.owners[[*found.reads]]
@@ -60,7 +65,7 @@ def stiff_axes(linearization: Linearization, waves: bool = False) -> Array:
                     (signs < 0).any(axis=(-2, -1)) | ((gaps % 2 > 0) | (owners != owners[top]))[:, None]
                 )
             highest = (own & ~lower) @ linear.responses
-            stiff[leaves[0][(lower @ squares > SEVERAL**2 * highest) & (highest > 0)], axis] = True
+            np.fmax.at(stiff[:, axis], leaves[0], np.sqrt(lower @ squares / np.where(highest > 0, highest, np.inf)))
     return stiff
 
 

@@ -11,10 +11,11 @@ import torch
 
 from pdec.geometry.frame import Array
 from pdec.runtime.estimation.patches.accuracy import moments
-from pdec.runtime.estimation.patches.conditioning import stiff_axes
+from pdec.runtime.estimation.patches.conditioning import stiffness
 from pdec.runtime.estimation.patches.posedness import shares_of
 from pdec.runtime.linalg.arnoldi import dominant
 from pdec.runtime.models.constants import constant_variable
+from pdec.runtime.models.patches.mesh import Mesh
 from pdec.runtime.models.patches.space import Space
 from pdec.runtime.refinement.patches.indicators import truncation_error
 from pdec.runtime.refinement.patches.marking import LEAST_WIDTH, halved, most_degree
@@ -38,14 +39,18 @@ def nearest_mode(
     form, guess = system_for(space).form, weights[space.parts[-1].start :]
     wanted, aside = _value(form, guess), 0.0
     best: tuple[float, Space, Array, _Norms, Array] | None = None
+    wider: tuple[Mesh, Array] | None = None  # the patches before they were last halved for waves, and their stiffness
     while True:
         system, zero = system_for(space), np.concatenate([np.zeros(space.parts[-1].start), guess + aside])
         if not (norms := _without_norms(system, zero)):
             return None
         linearization, (low, high) = system.linearize(zero), space.mesh.bounds
         yield Solved(zero, linearization, linearization.residual, False)
-        if (coarse := stiff_axes(linearization, waves=True) & (high - low > 2 * LEAST_WIDTH)).any():
-            space = space.with_(halved(space.mesh, coarse))
+        stiff = stiffness(linearization, waves=True)
+        # What halving leaves as stiff as before is no wave, but a coefficient such as 1/r at an axis.
+        lasting = abs(stiff - wider[1][wider[0].locate((low + high) / 2)]) < NEGLIGIBLE * stiff if wider else False
+        if (coarse := (stiff > SEVERAL) & np.logical_not(lasting) & (high - low > 2 * LEAST_WIDTH)).any():
+            space, wider = space.with_(halved(space.mesh, coarse)), (space.mesh, stiff)
             continue
         if (pair := _nearest_pair(linearization, zero)) is None:
             return None
