@@ -96,6 +96,21 @@ class Form:
         return local and not rates and self.orders[:, self.clock].max() == 1
 
     @cached_property
+    def bends(self) -> bool:
+        """Whether it is steady and, like elasticity, ties fields together by their mixed derivatives.
+
+        Such a body turns freely, so each patch must balance its torque as well as its forces.
+        """
+        needs = (need for traced in self.of_kind("equation") for site in traced.sites for need in site.needs)
+        mixed = {field for field, orders in needs if np.count_nonzero(np.take(orders, self.frame.space)) > 1}
+        return self.clock is None and len(mixed) > 1 and bool((self.orders.max(axis=1) == 2).all())
+
+    @property
+    def always_precise(self) -> bool:
+        """Only QR can bear the weights that make a slender body bend rightly, and only in a plane is it cheap."""
+        return self.bends and self.dimension == 2
+
+    @cached_property
     def trajectory(self) -> int | None:
         """The one axis that the fields are differentiated by, if they are carried along it from a start."""
         along = np.flatnonzero(self.orders.any(axis=0)).tolist()

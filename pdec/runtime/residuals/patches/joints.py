@@ -4,7 +4,7 @@ What is continuous across an axis is each derivative along it below the field's 
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 import numpy as np
@@ -17,6 +17,7 @@ from pdec.runtime.problem import Term
 from pdec.runtime.residuals.patches.form import Form
 from pdec.runtime.residuals.patches.readers import Reader, Times, Window
 from pdec.runtime.residuals.patches.rows import Evaluation, LinearRows, Rows
+from pdec.runtime.tuning import NEAR
 
 
 @dataclass(eq=False, kw_only=True)
@@ -26,6 +27,7 @@ class JumpRows(Rows):
     axis: int
     jumps: Sequence[tuple[int, int]]
     target: Array | float = 0.0
+    tangential: bool = False  # whether its derivatives along the face are conserved too
 
     def evaluate(self, weights: Array, scales: Array | None) -> Evaluation:
         first, values = self.readers[0], self.read(weights)
@@ -39,16 +41,33 @@ class JumpRows(Rows):
         slopes = np.broadcast_to(np.array(signs)[:, None, None, None], (len(signs), len(self.cells), 1, 1))
         return Evaluation(jumps, tuple(terms), tuple(reads), slopes)
 
+    @property
+    def _face_degrees(self) -> Orders:
+        return tuple(0 if k == self.axis else degree for k, degree in enumerate(self.readers[0].part.basis.degrees))
+
+    def _face_table(self, derivatives: Sequence[Orders]) -> Array:
+        """(B, derivatives, M, features): the polynomials of a face, as rows."""
+        points = self.cells.points
+        low, high = points.min(axis=1, keepdims=True), points.max(axis=1, keepdims=True)
+        local = 2 * (points - low) / np.where(high > low, high - low, 1) - 1
+        return Basis(self._face_degrees).table(local, derivatives) * self.roots[:, :1, :, None]
+
+    @cached_property
+    def moments(self) -> Array:
+        moments, axes = super().moments, np.eye(len(self._face_degrees), dtype=int)
+        if not self.tangential:
+            return moments
+        table = self._face_table([tuple(0 * axes[0]), *(tuple(own) for own in axes if own @ self._face_degrees)])
+        along = moments[:, None] @ table[:, 1:] @ np.linalg.pinv(table[:, :1], NEAR**2) / max(self._face_degrees)
+        return np.concatenate([moments, along.reshape(len(moments), -1, moments.shape[-1])], axis=1)
+
     @cached_property
     def reduction(self) -> Array | None:
         """A jump is a polynomial, for which a face has more rows than it needs."""
-        degrees = tuple(0 if k == self.axis else degree for k, degree in enumerate(self.readers[0].part.basis.degrees))
-        if len(self.readers) == 1 or not any(degrees):
+        if len(self.readers) == 1 or not any(self._face_degrees):
             return None
         points = self.cells.points
-        low, high = points.min(axis=1, keepdims=True), points.max(axis=1, keepdims=True)
-        table = Basis(degrees).table(2 * (points - low) / np.where(high > low, high - low, 1) - 1)[:, 0]
-        spanned = np.linalg.qr(table * self.roots[:, 0, :, None]).Q
+        spanned = np.linalg.qr(self._face_table([(0,) * points.shape[-1]])[:, 0]).Q
         spanned = np.einsum("st,bmf->bsftm", np.eye(len(self.times.nodes)), spanned).reshape(
             len(points), -1, self.roots[0].size
         )
@@ -89,7 +108,14 @@ def joint_rows(form: Form, part: Part, times: Times) -> Iterator[JumpRows]:
                 local[..., axis] = end
                 alike = (local == local[0]).all()
                 readers.append(Reader(part, patches, local[0] if alike else local, derivatives, form.frame, times))
-            yield JumpRows("joint", terms, cells, times, readers, form.frame, axis=axis, jumps=jumps)
+            rows = JumpRows("joint", terms, cells, times, readers, form.frame, axis=axis, jumps=jumps)
+            if not form.bends:
+                yield rows
+                continue
+            # With mixed derivatives, the slope of a value's jump along the face is a part of the flux's jump.
+            for order in sorted({order for order, _ in jumps}):
+                own = [index for index, jump in enumerate(jumps) if jump[0] == order]
+                yield replace(rows, terms=[terms[i] for i in own], jumps=[jumps[i] for i in own], tangential=not order)
 
 
 def start_rows(form: Form, part: Part) -> Iterator[JumpRows]:

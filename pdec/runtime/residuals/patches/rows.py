@@ -22,7 +22,7 @@ from pdec.runtime.problem import Term
 from pdec.runtime.residuals.patches.readers import Reader, Times, Window
 from pdec.runtime.tuning import FAR
 
-_MEAN = 1e3  # the weight of a mean: enough that no patch leaks, at a cost of six digits in the Gram matrix
+MEAN = 1e3  # the weight of a mean: enough that no patch leaks, at a cost of six digits in the Gram matrix
 
 
 @dataclass
@@ -55,6 +55,7 @@ class Rows(ABC):
     conserved: bool = True  # whether it has rows for its moments
     importance: Array | float = 1.0  # a factor on each term, or on each term in each cell
     extra: list[tuple[Part, Array]] = field(default_factory=list)  # patches that stand for an integral in the factor
+    moment_weights: tuple[float, float] = (MEAN, FAR)  # of the mean, and of the slopes
 
     @abstractmethod
     def evaluate(self, weights: Array, scales: Array | None) -> Evaluation:
@@ -87,7 +88,8 @@ class Rows(ABC):
         total = (roots**2).sum(axis=-1, keepdims=True)
         slopes = roots * (offsets - offsets @ roots.mT**2 / total)
         sizes = np.sqrt((slopes**2).sum(axis=-1, keepdims=True) / total)
-        return np.concatenate([_MEAN * roots, FAR * slopes / np.where(sizes > 0, sizes, 1)], axis=1)
+        of_mean, of_slopes = self.moment_weights
+        return np.concatenate([of_mean * roots, of_slopes * slopes / np.where(sizes > 0, sizes, 1)], axis=1)
 
     @cached_property
     def shape(self) -> tuple[int, int, int]:

@@ -25,7 +25,7 @@ from pdec.runtime.residuals.patches.joints import (
 )
 from pdec.runtime.residuals.patches.readers import Times, Window
 from pdec.runtime.residuals.patches.regions import host_of, region_cells
-from pdec.runtime.residuals.patches.rows import Evaluation, LinearRows, Rows
+from pdec.runtime.residuals.patches.rows import MEAN, Evaluation, LinearRows, Rows
 from pdec.runtime.residuals.patches.stages import Instant, best_rate, to_features
 from pdec.runtime.residuals.patches.terms import BlockRows, block_rows
 from pdec.runtime.tuning import FAR
@@ -54,6 +54,8 @@ class System:
             self.batches += joint_rows(form, part, times)
             self.batches += () if first else start_rows(form, part)
             self.batches += degree_rows(form, part) if form.staged else ()
+        for rows in self.batches if form.bends else ():  # a residual's slope is a torque, which has a long lever
+            rows.moment_weights = (MEAN * (FAR**2 if form.always_precise else 1),) * 2
         self.ends = np.cumsum([0, *(np.prod(rows.shape) for rows in self.batches)]).tolist()
         # An earlier one, which serves while it is near enough. It refers back here, so clear it to free its memory.
         self.kept: Linearization | None = None
@@ -125,9 +127,10 @@ class System:
 
     @cached_property
     def layout(self) -> Layout | None:
-        """For a QR factorization, unless a front of that would take many seconds."""
+        """For a QR factorization, unless it can be done without and would take many seconds."""
         layout = Layout(self.pattern)
-        return layout if layout.dissection.largest * np.dtype(float).itemsize * FAR**2 / 2 < MOST_BYTES else None
+        is_quick = layout.dissection.largest * np.dtype(float).itemsize * FAR**2 / 2 < MOST_BYTES
+        return layout if is_quick or self.form.always_precise else None
 
     def _rough(self, rows: Rows) -> Array | None:
         """On a face of two or more dimensions, the rows of a jump's features beyond the quadratic ones."""
@@ -233,7 +236,7 @@ class Linearization:
     @property
     def precise(self) -> bool:
         """Whether the factor comes from the rows themselves, and not from their Gram matrix."""
-        return self.system.precise and self.system.layout is not None
+        return (self.system.precise or self.system.form.always_precise) and self.system.layout is not None
 
     @cached_property
     def factor(self) -> Factor | OrthogonalFactor:
@@ -245,7 +248,7 @@ class Linearization:
             return [b for (part, *_), b in found if part is main], [b for (part, *_), b in found if part is not main]
 
         self.system.factorizations += 1
-        if self.system.precise and (layout := self.system.layout):
+        if self.precise and (layout := self.system.layout):
             check_memory(self.system.numbers + layout.dissection.numbers)
             return OrthogonalFactor(layout, blocks)
         check_memory(self.system.numbers + self.system.pattern.numbers)

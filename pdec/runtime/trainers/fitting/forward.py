@@ -124,7 +124,7 @@ class Forward(Steady):
         if (system := self._systems.pop(key, None)) is None:
             self.release(1)
             system = HeldSystem(self.form, state.space, state.level)
-        self._systems[key], system.scales = system, self.run.scales
+        self._systems[key], system.scales, system.precise = system, self.run.scales, self.run.precise
         for rows in system.pins:
             rows.target = rows.read(state.weights)
         return system
@@ -139,7 +139,8 @@ class Forward(Steady):
         self.settings, self.tolerance = replace(self.settings, tolerance=accuracy), accuracy
         piece = Piece(state.space.mesh, state.space.degrees, state.weights)
         scales = self.first_scales if state.scales is None else state.scales
-        self.run = Run(scales, [piece], caution=run.caution, rounds=run.rounds, gain=run.gain, sound=run.sound)
+        kept = {name: getattr(run, name) for name in ("caution", "rounds", "gain", "sound", "precise")}
+        self.run = Run(scales, [piece], **kept)
         self.ending = yield from self.work()
 
     def _state(self, piece: Piece, level: int) -> State:
@@ -181,8 +182,13 @@ class Forward(Steady):
         self.run.scales = np.where(self.run.scales < RIDGE**0.5 * self.first_scales, self.first_scales, self.run.scales)
 
     def _probed(self, solved: Solved) -> Steps[str | Piece | None]:
+        """A thin part is soft but not open, and may need QR. The patches are left as they are."""
         yield from ()
-        return None
+        run = self.run
+        if run.gain < self._huge or not self._is_sound(solved) or run.precise:
+            return None
+        run.precise = True
+        return run.pieces[0]
 
     @property
     def _doubtful(self) -> bool:

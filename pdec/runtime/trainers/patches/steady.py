@@ -43,6 +43,7 @@ _POLLUTION = SEVERAL * FAR  # the error that a singular patch spreads, over its 
 class Steady(Solver):
     def work(self) -> Steps[str]:
         form, run = self.form, self.run
+        run.precise |= form.always_precise
         if (not run.pieces or run.width) and (ending := (yield from self._begin())):
             return ending
         if factor := free_factor(form.task):
@@ -229,7 +230,8 @@ class Steady(Solver):
         if solved.converged and not self.form.units:
             if check.gain > SEVERAL * max(self.run.gain, FAR):
                 self._is_sound(solved)
-            rounding = rounding_error(solved, check.gain, NEGLIGIBLE * self.tolerance) if self.run.precise else 0.0
+            is_soft = self.run.precise and self.run.sound
+            rounding = rounding_error(solved, check.gain, NEGLIGIBLE * self.tolerance) if is_soft else 0.0
             drift = drift_error((self.run.gain, check.gain), residual_along(solved, check.mode))
             drift += creep_error(solved, check, self.run, self.tolerance) if self.form.dimension == 1 else 0.0
             check = replace(check, slack=drift + (rounding or check.slack), rounding=rounding)
