@@ -1,6 +1,6 @@
 """Stefan's problem: a warm wall melts ice, and the water grows from nothing. The front is at x = s."""
 
-# Compiled by pdec; change the spec, not this file. Checksum: 2e60c546f2c72498
+# Compiled by pdec; change the spec, not this file. Checksum: baba71ee345391d2
 from __future__ import annotations
 
 import json
@@ -248,7 +248,7 @@ WEIGHTS = {
     "condition3": 0.749,
 }
 _FILE = Path(__file__).with_suffix(".manifest.json")  # only pdec needs it
-MANIFEST = json.loads(_FILE.read_bytes()).get("559d6a6e01421ccc") if _FILE.exists() else None
+MANIFEST = json.loads(_FILE.read_bytes()).get("682c066e537ca69b") if _FILE.exists() else None
 
 
 class Constrained(nn.Module):

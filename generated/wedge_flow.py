@@ -1,6 +1,6 @@
 """Falkner and Skan's boundary layer on a wedge with a right angle, on the whole half line. The velocity is f'."""
 
-# Compiled by pdec; change the spec, not this file. Checksum: bdc11c90dff809a7
+# Compiled by pdec; change the spec, not this file. Checksum: 2af1111513d7459b
 from __future__ import annotations
 
 import json
@@ -20,20 +20,19 @@ class Residuals(nn.Module):
 
     def forward(self, d: Derivatives) -> dict[str, Tensor]:
         Etagap = 1 - d.Eta
-        Eta_eta = (Etagap + 1e-12)**2
-        eta_EtaEtaEta = 6 / (Etagap + 1e-12)**3 + 6 * d.Eta / (Etagap + 1e-12)**4
+        Eta_eta = (Etagap + 1e-12)**2 / 2
+        eta_EtaEtaEta = 12 / (Etagap + 1e-12)**3 + 12 * d.Eta / (Etagap + 1e-12)**4
         whole_f_EtaEtaEta = d.f_EtaEtaEta + eta_EtaEtaEta
-        Eta_eta_Eta = -2 * Etagap - 2e-12
-        eta_EtaEta = 2 / (Etagap + 1e-12)**2 + 2 * d.Eta / (Etagap + 1e-12)**3
+        Eta_eta_Eta = -Etagap - 1e-12
+        eta_EtaEta = 4 / (Etagap + 1e-12)**2 + 4 * d.Eta / (Etagap + 1e-12)**3
         whole_f_EtaEta = d.f_EtaEta + eta_EtaEta
-        c0 = 1 / (Etagap + 1e-12)
-        eta_Eta = c0 + d.Eta / (Etagap + 1e-12)**2
+        eta_Eta = 2 / (Etagap + 1e-12) + 2 * d.Eta / (Etagap + 1e-12)**2
         whole_f_Eta = d.f_Eta + eta_Eta
-        f_eta_EtaEta = Eta_eta * whole_f_EtaEtaEta + 2 * Eta_eta_Eta * whole_f_EtaEta + 2 * whole_f_Eta
+        f_eta_EtaEta = Eta_eta * whole_f_EtaEtaEta + 2 * Eta_eta_Eta * whole_f_EtaEta + whole_f_Eta
         f_eta_Eta = Eta_eta * whole_f_EtaEta + Eta_eta_Eta * whole_f_Eta
         f_etaeta_Eta = Eta_eta * f_eta_EtaEta + Eta_eta_Eta * f_eta_Eta
         f_etaetaeta = Eta_eta * f_etaeta_Eta
-        eta = d.Eta / (Etagap + 1e-12)
+        eta = 2 * d.Eta / (Etagap + 1e-12)
         whole_f = d.f + eta
         f_etaeta = Eta_eta * f_eta_Eta
         f_eta = Eta_eta * whole_f_Eta
@@ -45,24 +44,23 @@ class GradientTerms(nn.Module):
 
     def forward(self, d: Derivatives) -> dict[str, Tensor]:
         Etagap = 1 - d.Eta
-        Eta_eta = (Etagap + 1e-12)**2
-        eta_EtaEtaEtaEta = 24 / (Etagap + 1e-12)**4 + 24 * d.Eta / (Etagap + 1e-12)**5
+        Eta_eta = (Etagap + 1e-12)**2 / 2
+        eta_EtaEtaEtaEta = 48 / (Etagap + 1e-12)**4 + 48 * d.Eta / (Etagap + 1e-12)**5
         whole_f_EtaEtaEtaEta = d.f_EtaEtaEtaEta + eta_EtaEtaEtaEta
-        Eta_eta_Eta = -2 * Etagap - 2e-12
-        eta_EtaEtaEta = 6 / (Etagap + 1e-12)**3 + 6 * d.Eta / (Etagap + 1e-12)**4
+        Eta_eta_Eta = -Etagap - 1e-12
+        eta_EtaEtaEta = 12 / (Etagap + 1e-12)**3 + 12 * d.Eta / (Etagap + 1e-12)**4
         whole_f_EtaEtaEta = d.f_EtaEtaEta + eta_EtaEtaEta
-        eta_EtaEta = 2 / (Etagap + 1e-12)**2 + 2 * d.Eta / (Etagap + 1e-12)**3
+        eta_EtaEta = 4 / (Etagap + 1e-12)**2 + 4 * d.Eta / (Etagap + 1e-12)**3
         whole_f_EtaEta = d.f_EtaEta + eta_EtaEta
-        f_eta_EtaEtaEta = Eta_eta * whole_f_EtaEtaEtaEta + 3 * Eta_eta_Eta * whole_f_EtaEtaEta + 6 * whole_f_EtaEta
-        c0 = 1 / (Etagap + 1e-12)
-        eta_Eta = c0 + d.Eta / (Etagap + 1e-12)**2
+        f_eta_EtaEtaEta = Eta_eta * whole_f_EtaEtaEtaEta + 3 * Eta_eta_Eta * whole_f_EtaEtaEta + 3 * whole_f_EtaEta
+        eta_Eta = 2 / (Etagap + 1e-12) + 2 * d.Eta / (Etagap + 1e-12)**2
         whole_f_Eta = d.f_Eta + eta_Eta
-        f_eta_EtaEta = Eta_eta * whole_f_EtaEtaEta + 2 * Eta_eta_Eta * whole_f_EtaEta + 2 * whole_f_Eta
+        f_eta_EtaEta = Eta_eta * whole_f_EtaEtaEta + 2 * Eta_eta_Eta * whole_f_EtaEta + whole_f_Eta
         f_eta_Eta = Eta_eta * whole_f_EtaEta + Eta_eta_Eta * whole_f_Eta
-        f_etaeta_EtaEta = Eta_eta * f_eta_EtaEtaEta + 2 * Eta_eta_Eta * f_eta_EtaEta + 2 * f_eta_Eta
+        f_etaeta_EtaEta = Eta_eta * f_eta_EtaEtaEta + 2 * Eta_eta_Eta * f_eta_EtaEta + f_eta_Eta
         f_etaeta_Eta = Eta_eta * f_eta_EtaEta + Eta_eta_Eta * f_eta_Eta
         f_etaetaeta_Eta = Eta_eta * f_etaeta_EtaEta + Eta_eta_Eta * f_etaeta_Eta
-        eta = d.Eta / (Etagap + 1e-12)
+        eta = 2 * d.Eta / (Etagap + 1e-12)
         whole_f = d.f + eta
         f_etaeta = Eta_eta * f_eta_Eta
         f_eta = Eta_eta * whole_f_Eta
@@ -76,11 +74,10 @@ class GradientTerms(nn.Module):
 def boundary(d: Derivatives) -> dict[str, Tensor]:
     """The residual of `f(0) = f'(0) = 0` (wedge_flow.pde, line 7)."""
     Etagap = 1 - d.Eta
-    eta = d.Eta / (Etagap + 1e-12)
+    eta = 2 * d.Eta / (Etagap + 1e-12)
     whole_f = d.f + eta
-    Eta_eta = (Etagap + 1e-12)**2
-    c0 = 1 / (Etagap + 1e-12)
-    eta_Eta = c0 + d.Eta / (Etagap + 1e-12)**2
+    Eta_eta = (Etagap + 1e-12)**2 / 2
+    eta_Eta = 2 / (Etagap + 1e-12) + 2 * d.Eta / (Etagap + 1e-12)**2
     whole_f_Eta = d.f_Eta + eta_Eta
     f_eta = Eta_eta * whole_f_Eta
     return {
@@ -92,20 +89,20 @@ def boundary(d: Derivatives) -> dict[str, Tensor]:
 def physical(d: Derivatives) -> dict[str, Tensor]:
     """The spec's coordinates. All else here is in reference ones, whose domain is fixed and bounded."""
     Etagap = 1 - d.Eta
-    eta = d.Eta / (Etagap + 1e-12)
+    eta = 2 * d.Eta / (Etagap + 1e-12)
     return {"eta": eta}
 
 
 def reference(d: Derivatives) -> dict[str, Tensor]:
     """The reference coordinates by the ranges, at points that hold the physical ones in their place."""
     eta = d.Eta
-    return {"Eta": 1.000000000001 * eta / (torch.abs(eta) + 1)}
+    return {"Eta": 1.000000000001 * eta / (torch.abs(eta) + 2)}
 
 
 def whole(d: Derivatives) -> dict[str, Tensor]:
     """The spec's fields, where the network gives only a bounded or smooth part of them."""
     Etagap = 1 - d.Eta
-    eta = d.Eta / (Etagap + 1e-12)
+    eta = 2 * d.Eta / (Etagap + 1e-12)
     whole_f = d.f + eta
     return {"f": whole_f}
 
@@ -113,13 +110,13 @@ def whole(d: Derivatives) -> dict[str, Tensor]:
 def volume(d: Derivatives) -> dict[str, Tensor]:
     """The physical volume for each unit of reference volume."""
     Etagap = 1 - d.Eta
-    return {"volume": 1 / (Etagap + 1e-12)**2}
+    return {"volume": 2 / (Etagap + 1e-12)**2}
 
 
 def ansatz(d: Derivatives, net: Tensor) -> Tensor:
     """The fields, from the network's outputs. Conditions from line 7 are built in."""
     net = net[..., 0]
-    f = d.Eta**2 * net - 0.999999999999 * d.Eta
+    f = d.Eta**2 * net - 1.999999999998 * d.Eta
     return torch.stack([f], dim=-1)
 
 
@@ -203,9 +200,9 @@ BLOCKS = {
     "whole": whole,
     "volume": volume,
 } | BUILT_IN
-WEIGHTS = {"pde": 1.62e-07, "pde_Eta": 1.83e-14, "condition1": 8900.0, "condition2": 1.0}
+WEIGHTS = {"pde": 2.6e-06, "pde_Eta": 2.92e-13, "condition1": 2220.0, "condition2": 1.0}
 _FILE = Path(__file__).with_suffix(".manifest.json")  # only pdec needs it
-MANIFEST = json.loads(_FILE.read_bytes()).get("20f7fb7cd5ac1fda") if _FILE.exists() else None
+MANIFEST = json.loads(_FILE.read_bytes()).get("8e33ba2e68ecf3ce") if _FILE.exists() else None
 
 
 class Constrained(nn.Module):
@@ -238,7 +235,7 @@ class Problem(nn.Module):
         super().__init__()
         self.hard, self.window, self.gradient_weight = hard, window, gradient_weight
         self.offsets = [0.0] if hard else [0.0] if offsets is None else list(map(float, offsets))
-        self.scales = [0.0106] if scales is None else list(map(float, scales))
+        self.scales = [0.0212] if scales is None else list(map(float, scales))
         self.beta = beta
 
     @property

@@ -111,14 +111,14 @@ class Manifest:
         return [source.line, [source.reaches.get(own.symbol, 0.0) for own in self.spec.coordinates]]
 
     def _field(self, field: Field) -> Entry:
-        structure = self.program.structure
+        structure, reference = self.program.structure, self.program.spec.reference
         return {
             "name": field.name,
             "line": field.span.line,
             "axes": sorted(self._indices(field.coordinates)),
             "orders": list(structure.orders[field.name]),
             **_present(complex=field.complex, coefficient=field.name in structure.coefficients),
-            **_present(prior=self._prior(field.name)),
+            **_present(prior=self._prior(field.name), factor=reference is not None and reference.factor == field.name),
         }
 
     def _inferred(self, unknown: Inferred) -> Entry:

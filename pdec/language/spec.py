@@ -211,6 +211,7 @@ class Reference:
     volume: sp.Expr  # physical over reference, which is positive where the mapping is one to one
     unbounded: Mapping[sp.Symbol, tuple[bool, bool]]  # which ends of a reference coordinate stand for infinity
     grows: bool  # from zero thickness, so that time has a start although no condition holds there
+    factor: str | None  # the end that grows, of which the factor on a power of time is trained
     choices: Mapping[str, float]  # the numbers that were chosen, which a stored run keeps
 
 

@@ -49,6 +49,7 @@ class Field:
     complex: bool = False
     coefficient: bool = False  # only readings fix it
     prior: Belief | None = None
+    factor: bool = False  # what is trained is its factor on a power of time
 
 
 @dataclass(frozen=True)

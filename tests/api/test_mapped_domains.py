@@ -39,6 +39,25 @@ def test_it_converges_to_its_truth(name):
     assert verdict.passes, verdict
 
 
+def test_a_lake_freezes_from_no_ice_as_neumann_found():
+    rate, ratio = 0.3, 2.0
+    latent = (np.exp(-(rate**2)) / erf(rate) - np.exp(-((ratio * rate) ** 2)) / (1 - erf(ratio * rate)) / 2) / rate
+    spec = (
+        "space x in [0, s], y in [s, inf]\ntime t in [0, 1]\nfield u(x, t), v(y, t), s(t)\nu_t = u_xx\nv_t = v_yy/4\n"
+    )
+    spec += "u(0, t) = -1\nu(s, t) = v(s, t) = 0\nv(inf, t) = 1\nv(y, 0) = 1\ns(0) = 0\n"
+    solution = pdec.train(spec + f"{latent}/sqrt(pi)*s' = u_x(s, t) - v_y(s, t)/4", tolerance=1e-2)
+    assert solution.summary["converged"] and solution.evaluate("s(1)") == pytest.approx(2 * rate, rel=1e-4)
+
+
+@pytest.mark.parametrize("viscosity, spin", [(1, 1), (1e-6, 100)])
+def test_a_rotating_disk_draws_in_von_karmans_flow_in_any_units(viscosity, spin):
+    spec = f"space z in [0, inf]\nfield F(z), G(z), H(z)\n2*F + H' = 0\nF^2 - G^2 + H*F' = {viscosity}*F''\n"
+    solution = pdec.train(spec + f"2*F*G + H*G' = {viscosity}*G''\nF(0) = H(0) = F(inf) = G(inf) = 0\nG(0) = {spin}")
+    assert solution.summary["converged"]
+    assert solution.evaluate("H(inf)") == pytest.approx(-0.88447 * (viscosity * spin) ** 0.5, rel=1e-3)
+
+
 @pytest.fixture(scope="module")
 def blasius(tmp_path_factory):
     pdec.train(BLASIUS, out=(run := tmp_path_factory.mktemp("blasius") / "run"))

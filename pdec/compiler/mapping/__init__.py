@@ -165,5 +165,6 @@ def _reference(restating: Restating, choices: Mapping[str, float]) -> Reference:
         volume=chart.volume,
         unbounded={own: (axis.ends[0] == -1, axis.ends[1] == 1) for own, axis in unbounded.items()},
         grows=bool(chart.empty),
+        factor=chart.growth.field if chart.growth else None,
         choices=choices,
     )

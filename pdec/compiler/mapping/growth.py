@@ -81,7 +81,8 @@ class _Layer:
         self.lines = {name: (sp.Dummy(real=True), sp.Dummy(real=True)) for name in across}
         self.unknowns = [self.rate, *(own for pair in self.lines.values() for own in pair)]
         later = (equation for equation in members.spec.equations if not members.is_initial(equation))
-        self.residuals = [residual for equation in later for residual in self._conditions(equation)]
+        stated = (residual for equation in later for residual in self._conditions(equation))
+        self.residuals = [residual for residual in stated if residual.has(*self.unknowns)]  # not another phase's
 
     def speeds(self, thicknesses: np.ndarray, since: np.ndarray | float) -> np.ndarray:
         members = self.members

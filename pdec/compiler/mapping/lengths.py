@@ -6,6 +6,8 @@ Patches are refined where they are needed, so the length has only to be of the r
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cached_property
+from itertools import product
 
 import numpy as np
 import sympy as sp
@@ -22,6 +24,7 @@ from pdec.language.spec import Coordinate
 _DECADE = 40  # lengths that are tried in each
 _TRIED = 10.0 ** np.linspace(-15, 15, 30 * _DECADE + 1)
 _DOMINANT = np.e  # times as large: above the 2 between the terms of a spherical Laplacian, and never a tie
+_REACH = 2  # a field dies away over several of the lengths at which its terms balance
 _SETTLED = 1e-3  # of a formula's whole variation, left for the first or the last decade
 
 
@@ -36,23 +39,28 @@ def length_of(members: Members, coordinate: Coordinate) -> float:
     found: list[float] = []
     for sign in signs:
         points = {own: values[0] for own, values in members.points.items()} | {axis: origin + sign * _TRIED}
-        trial = _Trial(members, axis, points, [residual for residual in residuals if residual not in interior])
+        trial = _Trial(
+            members, axis, points, [residual for residual in residuals if residual not in interior], interior
+        )
         with np.errstate(all="ignore"), suppress(NotNumeric):
             found += [length for residual in residuals for length in _features(members, residual, axis, points)]
-            found += [length for residual in interior for length in trial.balance(residual)]
+            found += [_REACH * length for residual in interior for length in trial.balance(residual)]
     found += [abs(place - origin) for place in _places(members, axis)]
     return float(f"{max(found, default=0) or abs(origin) or 1:.1g}")
 
 
 class _Trial:
-    """Fields that vary over each of the tried lengths, by as much as their conditions ask."""
+    """Fields that vary over each of the tried lengths, by as much as their conditions or the other fields ask."""
 
-    def __init__(self, members: Members, axis: sp.Symbol, points: Points, conditions: list[sp.Expr]) -> None:
-        self.members, self.axis, self.points, self.conditions = members, axis, points, conditions
+    def __init__(
+        self, members: Members, axis: sp.Symbol, points: Points, conditions: list[sp.Expr], equations: list[sp.Expr]
+    ) -> None:
+        self.members, self.axis, self.points = members, axis, points
+        self.conditions, self.equations = conditions, equations
 
     def balance(self, residual: sp.Expr) -> Iterator[float]:
         """The length beyond which a field's lower derivatives outweigh its higher ones."""
-        trial = self.points | {jet: self._amplitude(jet.field) * self._size(jet) for jet in jets(residual)}
+        trial = self._values(residual, self._amplitudes)
         for field in sorted(fields_in(residual)):
             by_order: dict[int, np.ndarray] = defaultdict(lambda: 0 * _TRIED)
             for jet in sorted((jet for jet in jets(residual) if jet.field == field), key=str):
@@ -70,11 +78,32 @@ class _Trial:
 
     def _width(self, axis: sp.Symbol) -> np.ndarray | float:
         own = next(coordinate for coordinate in self.members.spec.coordinates if coordinate.symbol == axis)
-        if (own.high - own.low).has(INFINITY):
-            return _TRIED
-        return float(self.members(own.high - own.low)[0]) / (np.pi if own.kind == "space" else 1)
+        if (own.high - own.low).has(INFINITY) or not (width := float(self.members(own.high - own.low)[0])):
+            return _TRIED  # a layer that starts from nothing has no width of its own either
+        return width / (np.pi if own.kind == "space" else 1)
 
-    def _amplitude(self, field: str) -> np.ndarray:
+    def _values(self, residual: sp.Expr, amplitudes: dict[str, np.ndarray]) -> Points:
+        return self.points | {jet: amplitudes[jet.field] * self._size(jet) for jet in jets(residual)}
+
+    @cached_property
+    def _amplitudes(self) -> dict[str, np.ndarray]:
+        found = {field: self._stated(field) for field in sorted(fields_in(sp.Tuple(*self.equations)))}
+        for _, field, residual in product(found, found, self.equations):
+            if not found[field].any() and field in fields_in(residual):
+                found[field] = self._driven(field, residual, found)
+        return {field: np.where(own > 0, own, 1.0) for field, own in found.items()}
+
+    def _driven(self, field: str, residual: sp.Expr, amplitudes: dict[str, np.ndarray]) -> np.ndarray:
+        """The amplitude at which a field's terms are as large as the others'."""
+        own, read = np.ones_like(_TRIED), [jet for jet in jets(residual) if jet.field == field]
+        load = abs(self.members.probe(residual, self._values(residual, amplitudes)))
+        for _ in range(_DECADE if load.any() and len(amplitudes) > 1 else 0):
+            at = self._values(residual, amplitudes | {field: own})
+            slopes = (abs(self.members.probe(self.members.slope(residual, jet), at)) * self._size(jet) for jet in read)
+            own = np.sqrt(own * load / sum(slopes))
+        return np.nan_to_num(own * (load > 0), posinf=0)
+
+    def _stated(self, field: str) -> np.ndarray:
         largest = 0 * _TRIED
         for residual in (own for own in self.conditions if fields_in(own) == {field} and is_affine(own)):
             at_rest = self.points | dict.fromkeys(jets(residual), 0.0)
@@ -83,7 +112,7 @@ class _Trial:
                 for j in jets(residual)
             )
             largest = np.fmax(largest, np.fmax.accumulate(abs(self.members.probe(residual, at_rest))) / sum(sizes))
-        return np.where(largest > 0, largest, 1.0)
+        return largest
 
 
 def _local(residual: sp.Expr) -> sp.Expr:

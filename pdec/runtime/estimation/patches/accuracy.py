@@ -18,7 +18,7 @@ from pdec.runtime.records import record
 from pdec.runtime.residuals.patches.form import Form
 from pdec.runtime.residuals.patches.system import System
 from pdec.runtime.solvers.newton import Solved
-from pdec.runtime.tuning import FAR, USUAL_TOLERANCE
+from pdec.runtime.tuning import FAR, SEVERAL, USUAL_TOLERANCE
 
 _LEAST_REMAINDER = 0.25  # the richer solution is never taken to be more than five times as good
 
@@ -79,7 +79,9 @@ def field_moments(system: System, weights: Array, share: float = 1.0) -> Moments
 
 def yardsticks(form: Form, spreads: Array, sizes: Array, errors: Array | float) -> Array:
     """What each field's error is measured against: its variation or, if it is constant, its expected size."""
-    priors = form.prior_scales
+    priors, factors = form.prior_scales, [index for index, own in enumerate(form.manifest.fields) if own.factor]
+    spreads = spreads.copy()
+    spreads[factors] = np.maximum(spreads, sizes / SEVERAL)[factors]  # the field varies even if its factor does not
     # A field is constant if its variation is negligible, and no more than its error accounts for.
     negligible = spreads < min(USUAL_TOLERANCE / FAR, form.task.settings.tolerance or 1) * priors
     constant = negligible & (spreads <= 2 * 2 * errors + form.frame.hair * sizes)
