@@ -25,6 +25,7 @@ _DECADE = 40  # lengths that are tried in each
 _TRIED = 10.0 ** np.linspace(-15, 15, 30 * _DECADE + 1)
 _DOMINANT = np.e  # times as large: above the 2 between the terms of a spherical Laplacian, and never a tie
 _REACH = 2  # a field dies away over several of the lengths at which its terms balance
+_ITERATIONS = 40  # for an amplitude, each of which takes a share off the error of its logarithm
 _SETTLED = 1e-3  # of a formula's whole variation, left for the first or the last decade
 
 
@@ -88,16 +89,19 @@ class _Trial:
     @cached_property
     def _amplitudes(self) -> dict[str, np.ndarray]:
         found = {field: self._stated(field) for field in sorted(fields_in(sp.Tuple(*self.equations)))}
-        for _, field, residual in product(found, found, self.equations):
-            if not found[field].any() and field in fields_in(residual):
-                found[field] = self._driven(field, residual, found)
+        for _ in range(len(found) - 1):  # a field may be driven through a chain of all the others
+            for field, residual in product(found, self.equations):
+                if not found[field].any() and field in fields_in(residual):
+                    found[field] = self._driven(field, residual, found)
         return {field: np.where(own > 0, own, 1.0) for field, own in found.items()}
 
     def _driven(self, field: str, residual: sp.Expr, amplitudes: dict[str, np.ndarray]) -> np.ndarray:
         """The amplitude at which a field's terms are as large as the others'."""
         own, read = np.ones_like(_TRIED), [jet for jet in jets(residual) if jet.field == field]
         load = abs(self.members.probe(residual, self._values(residual, amplitudes)))
-        for _ in range(_DECADE if load.any() and len(amplitudes) > 1 else 0):
+        if not load.any():
+            return 0 * own
+        for _ in range(_ITERATIONS):
             at = self._values(residual, amplitudes | {field: own})
             slopes = (abs(self.members.probe(self.members.slope(residual, jet), at)) * self._size(jet) for jet in read)
             own = np.sqrt(own * load / sum(slopes))

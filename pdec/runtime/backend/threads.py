@@ -43,9 +43,13 @@ def each(function: Callable[[_T], _R], items: Sequence[_T]) -> list[_R]:
     return list((pool(cores()).map if cores() > 1 and len(items) > 1 and not nested else map)(timed, items))
 
 
-def each_if_large(weights: int, function: Callable[[_T], _R], items: Sequence[_T]) -> list[_R]:
+def is_large(weights: int) -> bool:
     """With few weights the interpreter does most of the work, and threads only wait for it."""
-    return each(function, items) if weights * FEW > LARGE_STEP else [*map(function, items)]
+    return weights * FEW > LARGE_STEP
+
+
+def each_if_large(weights: int, function: Callable[[_T], _R], items: Sequence[_T]) -> list[_R]:
+    return each(function, items) if is_large(weights) else [*map(function, items)]
 
 
 @cache

@@ -10,11 +10,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from pdec.runtime.backend.threads import torch_threads
+from pdec.runtime.backend.threads import is_large, torch_threads
 from pdec.runtime.module import Problem, derivatives, manifest_of
 from pdec.runtime.records import Tree, to_tree
 from pdec.runtime.task import Rules, Task, UserNet
-from pdec.runtime.tuning import CHUNK, FEW, LARGE_STEP
+from pdec.runtime.tuning import CHUNK
 from pdec.settings import Settings
 
 
@@ -100,9 +100,11 @@ class Approximation(nn.Module, ABC):
     @contextmanager
     def threads(self) -> Iterator[None]:
         """For evaluating it. Small operations gain little from threads, and wait long for one whose core is busy."""
-        large = self.network != "patches" and FEW * sum(own.numel() for own in self.parameters()) > LARGE_STEP
-        with nullcontext() if large else torch_threads(1):
+        with nullcontext() if is_large(self.weights_at_a_point()) else torch_threads(1):
             yield
+
+    def weights_at_a_point(self) -> int:
+        return sum(own.numel() for own in self.parameters())
 
     def traceable(self, points: Tensor) -> Tensor:
         """The same as `forward`, with no size or branch that depends on the points' values, as ONNX needs."""

@@ -109,6 +109,9 @@ class PatchApproximation(Approximation):
     def parts(self) -> list[Patches]:
         return [group for group in self.groups if isinstance(group, Patches)]
 
+    def weights_at_a_point(self) -> int:
+        return sum(group.weights[0].numel() for group in self.parts)
+
     def covered_times(self) -> tuple[float, float] | None:
         return (self._times[0], self._times[1]) if self._times else None
 

@@ -97,9 +97,10 @@ class Form:
 
     @cached_property
     def bends(self) -> bool:
-        """Whether it is steady and, like elasticity, ties fields together by their mixed derivatives.
+        """Whether it is steady and, like elasticity, has mixed derivatives of several fields of the second order.
 
-        Such a body turns freely, so each patch must balance its torque as well as its forces.
+        An elastic body turns freely, so each patch must balance its torque as well as its forces. Any other such
+        system, as of two anisotropic diffusions, only loses time by that.
         """
         needs = (need for traced in self.of_kind("equation") for site in traced.sites for need in site.needs)
         mixed = {field for field, orders in needs if np.count_nonzero(np.take(orders, self.frame.space)) > 1}

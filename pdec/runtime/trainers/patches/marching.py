@@ -130,7 +130,7 @@ class Marching(Solver):
                 or self.missed.source(space, unresolved)
             ):
                 return (yield from self._march_again())
-            if before is None and len(self.axes) == 1 == run.caution:  # errors grow too, and care costs little here
+            if before is None and len(self.axes) == 1 and run.caution == 1:  # errors grow too, and care is cheap here
                 run.caution = float(np.clip(np.exp(grown.logarithm * self.time.duration / length), 1, SEVERAL))
             allowed = slabs.with_swing(allowed, self._target(window), grown.swing, degree)
             errors = self._with_unseen(errors, allowed, found, grown, forced, length, degree)
@@ -201,9 +201,8 @@ class Marching(Solver):
         With less than two axes, new slabs and patches cost little, and also mend what higher degrees do not.
         """
         run = self.run
-        is_best, is_whole = run.errors[-1] <= run.error, len(run.richer_residuals) == len(run.richer)
         fresh = len(self.axes) > 1 and not (run.width or run.promoted)
-        return fresh and is_best and is_whole and run.error < SEVERAL * self.tolerance
+        return fresh and run.errors[-1] <= run.error < SEVERAL * self.tolerance
 
     def _promote(self) -> None:
         run = self.run
