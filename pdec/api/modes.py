@@ -3,13 +3,14 @@
 import gc
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from contextvars import ContextVar
+from threading import Lock
 from typing import Any
 
 import torch
 from torch import nn
 
-_FROZEN = ContextVar("frozen", default=False)  # by an outer call, since to count frozen objects is a pass over them too
+# Held during pdec's own freeze, and for good once the program's is seen: to count frozen objects is a pass over them.
+_FROZEN = Lock()
 
 
 @contextmanager
@@ -37,13 +38,12 @@ def copy_inference_tensors(owner: Any) -> None:
 @contextmanager
 def collecting_only_new_objects() -> Iterator[None]:
     """A pass over all of PyTorch and SymPy takes longer than a small solve. A program's own freeze is left alone."""
-    if _FROZEN.get() or gc.get_freeze_count():
+    if not _FROZEN.acquire(blocking=False) or gc.get_freeze_count():
         yield
         return
     gc.freeze()
-    token = _FROZEN.set(True)
     try:
         yield
     finally:
-        _FROZEN.reset(token)
         gc.unfreeze()
+        _FROZEN.release()

@@ -46,7 +46,9 @@ def test_training_uses_the_threads_that_are_allowed_when_it_begins(count):
     assert set(seen) == {count}
 
 
-@pytest.mark.parametrize(("settings", "count"), [({}, 1), (FEW_STEPS, 1), (FEW_STEPS | LARGE | {"depth": 4}, 3)])
+@pytest.mark.parametrize(
+    ("settings", "count"), [({}, 1), (FEW_STEPS, 1), (FEW_STEPS | {"width": 64, "depth": 4, "optimizer": "adam"}, 3)]
+)
 def test_only_a_large_network_is_evaluated_on_several_threads(settings, count):
     solution, seen = pdec.train(ROD, **settings), set()
     solution.approximation.register_forward_hook(lambda *_: seen.add(torch.get_num_threads()))
