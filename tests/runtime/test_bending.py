@@ -57,3 +57,14 @@ def test_a_clamped_round_plate_has_its_lowest_frequency():
     root = optimize.brentq(lambda k: special.j0(k) * special.i1(k) + special.i0(k) * special.j1(k), 2, 4)
     assert solution.summary["converged"]
     assert solution.evaluate("omega") == pytest.approx((root / 0.005) ** 2 * (1.8e-4 / 0.39) ** 0.5, rel=1e-5)
+
+
+def test_a_pipe_under_pressure_is_as_lame_found_to_a_tight_tolerance():
+    spec = "space x in [0, 1], y in [0, 1]\nshape bore = disk([0, 0], 0.55)\nshape rim = disk([0, 0], 1)\n"
+    spec += "domain rim - bore\nfield u(x, y), v(x, y)\nlet G = grad([u, v])\n"
+    spec += "let S = G + transpose(G) + 1.5*div([u, v])*identity\ndiv(S) = 0\n"
+    spec += "dot(normal, S) = -normal on bore\ndot(normal, S) = 0 on rim\nu = v_x = 0 on x = 0\nv = u_y = 0 on y = 0"
+    solution, r = pdec.train(spec, tolerance=1e-6), np.linspace(0.56, 0.99, 9)
+    assert solution.summary["converged"]
+    outward = 0.55**2 / (1 - 0.55**2) * (r / 5 + 1 / (2 * r))
+    np.testing.assert_allclose(solution.evaluate("u", x=0.8 * r, y=0.6 * r), 0.8 * outward, rtol=3e-6)

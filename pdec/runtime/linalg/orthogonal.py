@@ -12,6 +12,7 @@ from pdec.geometry.frame import Array
 from pdec.runtime.backend import deadline
 from pdec.runtime.linalg.condensation import Blocks, Pattern
 from pdec.runtime.linalg.dissection import Dissection, Front
+from pdec.runtime.tuning import NEAR
 
 _Rows = tuple[Array, Array]  # a block of rows, and the unknown of each of its columns
 
@@ -30,15 +31,18 @@ class Layout:
 class OrthogonalFactor:
     """R, where RᵀR is the Gram matrix. Its ridge is no more than the rounding of each column.
 
-    Its unknowns are the patches' weights, and then the pattern's outer ones.
+    Its unknowns are the patches' weights, and then the pattern's outer ones. The features of a patch that the boundary
+    has `cut` are nearly dependent, so its ridge is larger, or rounding alone would set their weights.
     """
 
-    def __init__(self, layout: Layout, blocks: Blocks) -> None:
+    def __init__(self, layout: Layout, blocks: Blocks, cut: Array | bool = False) -> None:
         self._layout, self._rows = layout, _parted(layout, blocks)
         squares = np.zeros(layout.inner + layout.pattern.size)
         for rows, columns in (block for own in self._rows for block in own):
             np.add.at(squares, columns, (rows**2).sum(axis=0))
-        self._ridge = np.where(squares > 0, np.finfo(float).eps * np.sqrt(squares), 1.0)
+        self._rounding = np.finfo(float).eps * np.sqrt(squares)
+        self._ridge = np.where(squares > 0, self._rounding, 1.0)
+        self._ridge[: layout.inner].reshape(layout.pattern.count, -1)[cut] /= NEAR
         self._ridge[layout.inner + layout.pattern.shared :] = 0  # what parts a row is fixed by that row
         self._steps: list[tuple[Array, Array, Array, Array]] = []
         self._front(layout.dissection.root)
@@ -57,8 +61,7 @@ class OrthogonalFactor:
 
     def rounding(self, vector: Array) -> float:
         """The size of the rows that rounding makes of a change in the weights."""
-        ridge = self._ridge[: len(vector)]
-        return float(np.linalg.norm(ridge * vector * (ridge != 1)))
+        return float(np.linalg.norm(self._rounding[: len(vector)] * vector))
 
     def _front(self, front: Front) -> _Rows:
         parts = [self._front(child) for child, _ in front.children]

@@ -250,7 +250,7 @@ class Linearization:
         self.system.factorizations += 1
         if self.precise and (layout := self.system.layout):
             check_memory(self.system.numbers + layout.dissection.numbers)
-            return OrthogonalFactor(layout, blocks)
+            return OrthogonalFactor(layout, blocks, main.tiling.cut)
         check_memory(self.system.numbers + self.system.pattern.numbers)
         return Factor(self.system.pattern, blocks)
 
