@@ -26,6 +26,8 @@ _INTERVAL_NODES = 16  # of Gauss's rule at level 0, which is exact to rounding f
 class Task:
     """`others` are the spec's experiments after the first."""
 
+    is_member = False  # of a family, whose members share their patches
+
     def __init__(
         self, problem: Problem, settings: Settings, readings: Readings, net: UserNet | None = None, others: Others = ()
     ) -> None:

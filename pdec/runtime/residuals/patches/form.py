@@ -108,8 +108,11 @@ class Form:
 
     @property
     def always_precise(self) -> bool:
-        """Only QR can bear the weights that make a slender body bend rightly, and only in a plane is it cheap."""
-        return self.bends and self.dimension == 2
+        """Only QR can bear the weights that make a slender body bend rightly, and only in a plane is it cheap.
+
+        A family with a shape is left out: with those weights, the fit over its members does not settle in time.
+        """
+        return self.bends and self.dimension == 2 and not (self.task.is_member and self.cutter.primitives)
 
     @cached_property
     def trajectory(self) -> int | None:

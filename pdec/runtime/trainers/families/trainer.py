@@ -51,7 +51,9 @@ class FamilyTrainer:
         self.task, self.start, self.member = task, start, Member(task.problem)
         narrow = self.member.frame.to_unit(narrow_places(task)[:, self.member.varied])
         self.run = Run.planned(narrow) if state is None else Run.from_tree(state)
-        self.trainer = PatchTrainer(Task(self.member, task.settings, {}), None, None)  # of the latest member in full
+        own = Task(self.member, task.settings, {})
+        own.is_member = True
+        self.trainer = PatchTrainer(own, None, None)  # of the latest member in full
         self.form, self.solver = self.trainer.form, self.trainer.solver
         self._failed, self._spent, self._steps = False, 0.0, self._work()
 
